@@ -1,0 +1,1 @@
+"""The units of work, the store that keeps their results, and the Redis ledger."""
