@@ -1,0 +1,53 @@
+"""Steps that features share, on batches of shape (n, height, width, channels)."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+
+def each(images: np.ndarray, change: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Apply an OpenCV function to every image, restoring the channel axis that it drops from grey ones."""
+    changed = np.stack([change(image) for image in images])
+    return changed.reshape(*changed.shape[:3], -1)
+
+
+def grey(images: np.ndarray) -> np.ndarray:
+    return images if images.shape[3] == 1 else each(images, lambda image: cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+
+
+def rgb(images: np.ndarray) -> np.ndarray:
+    return images if images.shape[3] == 3 else images.repeat(3, axis=3)
+
+
+def as_bytes(images: np.ndarray) -> np.ndarray:
+    return images if images.dtype == np.uint8 else np.rint(images.clip(0, 255)).astype(np.uint8)
+
+
+def resize(images: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Stretch to the size: by averaging areas when that loses pixels, and linearly otherwise."""
+    if images.shape[1:3] == (height, width):
+        return images
+    shrinks = width < images.shape[2] or height < images.shape[1]
+    method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    return each(images, lambda image: cv2.resize(image, (width, height), interpolation=method))
+
+
+def deskew(images: np.ndarray) -> np.ndarray:
+    """Centre each image's ink and shear it upright, by its moments; the result is float32."""
+    return each(images.astype(np.float32), _deskew_one)
+
+
+def _deskew_one(image: np.ndarray) -> np.ndarray:
+    height, width, channels = image.shape
+    ink = image[..., 0] if channels == 1 else image.mean(axis=2)
+    paper = float(ink[0, 0])
+    moments = cv2.moments(cv2.absdiff(ink, np.array(paper)))
+    if moments["mu02"] < 1e-3:  # blank, or a single row
+        return image
+    x, y = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+    slant = min(max(moments["mu11"] / moments["mu02"], -1), 1)  # beyond 45 degrees it is a dash, not a slant
+    middle_x, middle_y = (width - 1) / 2, (height - 1) / 2
+    source = np.array([[1, slant, x - middle_x - slant * middle_y], [0, 1, y - middle_y]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(image, source, (width, height), flags=flags, borderValue=image[0, 0].tolist())
