@@ -1,0 +1,149 @@
+"""What a model family is given, and what it gives back."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from imgsweep.matrix import Arrays, Matrix, Spread
+from imgsweep.params import Param, Params
+
+CLASS_WEIGHT = Param(default="none", words=("none", "balanced"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline:
+    """What is known of a problem without reading its matrix: enough to choose grids and to cut the work."""
+
+    spread: Spread
+    class_sizes: Sequence[int]
+    fold_sizes: Sequence[int]
+    sparse: bool = False
+    final: bool = True  # a model may be fitted on all of these rows
+
+    @classmethod
+    def of(cls, y: np.ndarray, fold: np.ndarray, spread: Spread) -> "Outline":
+        return cls(spread=spread, class_sizes=np.bincount(y).tolist(), fold_sizes=np.bincount(fold[fold >= 0]).tolist())
+
+    @property
+    def rows(self) -> int:
+        return sum(self.class_sizes)
+
+    @property
+    def width(self) -> int:
+        return self.spread.width
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A matrix, its labels and its (fit rows, query rows) pairs.
+
+    Pair f queries the rows whose `fold` is f and fits on all others; a row of fold -1 is never queried.
+    Labels run from 0, and every class has rows to fit on in every pair.
+    """
+
+    x: Matrix
+    y: np.ndarray
+    fold: np.ndarray
+    spread: Spread
+
+    @property
+    def classes(self) -> int:
+        return int(self.y.max()) + 1
+
+    @property
+    def folds(self) -> int:
+        return int(self.fold.max()) + 1
+
+    def queries(self, fold: int) -> np.ndarray:
+        return np.flatnonzero(self.fold == fold)
+
+    def weights(self, fold: int | None, class_weight: str) -> np.ndarray:
+        """Each row's weight when fitting without `fold`: zero for that fold's own rows."""
+        fitted = self.fold != fold
+        if class_weight != "balanced":
+            return fitted.astype(np.float64)
+        sizes = np.bincount(self.y[fitted])
+        return fitted * (sizes.mean() / sizes)[self.y]
+
+
+@dataclass(frozen=True)
+class Block:
+    """A piece of work that combinations share. `prepare` gets its JSON arguments and the results of its needs."""
+
+    step: str
+    args: Params = field(default_factory=dict)
+    needs: Sequence["Block"] = ()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A model's class scores, reduced to what is used. A margin is a class's lead over its strongest rival."""
+
+    predicted: np.ndarray
+    margin: np.ndarray  # of the predicted class: confidence is calibrated on it
+    label_margin: np.ndarray  # of the given label: the lowest ones point to wrong labels
+
+    @classmethod
+    def blank(cls, rows: int) -> "Verdict":
+        return cls(np.full(rows, -1, np.int32), np.zeros(rows, np.float32), np.zeros(rows, np.float32))
+
+    @classmethod
+    def of_scores(cls, scores: np.ndarray, labels: np.ndarray | None = None) -> "Verdict":
+        """From (rows, classes) scores. Of equal scores the lowest class wins."""
+        rows, predicted = np.arange(len(scores)), scores.argmax(axis=1)
+        top, rivals = scores[rows, predicted], scores.copy()
+        rivals[rows, predicted] = -np.inf
+        margin = top - rivals.max(axis=1)
+        labels = predicted if labels is None else labels
+        return cls(predicted, margin, np.where(labels == predicted, margin, scores[rows, labels] - top))
+
+    @classmethod
+    def assemble(cls, rows: int, pieces: Iterable[tuple[np.ndarray | slice, "Verdict"]]) -> "Verdict":
+        whole = cls.blank(rows)
+        for places, piece in pieces:
+            for name, values in vars(piece).items():
+                getattr(whole, name)[places] = values
+        return whole
+
+
+class Family(Protocol):
+    """A model family's module. `params` always holds every declared key."""
+
+    VERSION: int  # raise it when results change, so that cached ones are not used
+    PARAMS: Mapping[str, Param]
+    SWEPT: str  # the key whose values share their work; a path is a sorted list of them
+
+    def default_path(self, outline: Outline) -> Sequence[float]:
+        """The swept key's values when the user gives none."""
+
+    def default_settings(self, outline: Outline) -> Sequence[Params]:
+        """The other keys to try when the user names no model; none if the family does not suit this matrix."""
+
+    def plan(self, outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> Sequence[Block]:
+        """The blocks that `validate`, or else `fit`, needs for any value on the path. `params` lacks the swept key."""
+
+    def prepare(self, problem: Problem, step: str, args: Params, needs: Sequence[Arrays]) -> Arrays:
+        """Compute one block. A family that plans none can leave this out."""
+
+    def validate(self, problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verdict:
+        """One combination's verdict on each query row, from the pair that queries it."""
+
+    def size(self, problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
+        """About how many numbers the fitted model would hold, from the blocks of `validate`."""
+
+    def fit(self, problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
+        """The model fitted on every row, as plain arrays."""
+
+    def predict(self, state: Arrays, params: Params, x: Matrix) -> Verdict: ...
+
+
+def rounded(values: Iterable[float]) -> list[float]:
+    """Two significant digits: a grid that is easy to read, and that one more image seldom changes."""
+    return sorted({float(f"{value:.2g}") for value in values})
+
+
+def on_path(block: Arrays, value: float) -> int:
+    """Where a block that was computed for a whole path keeps this value's results."""
+    return block["path"].tolist().index(value)

@@ -1,0 +1,93 @@
+"""k nearest neighbours. One exact search, which skips each row's own fold, serves every k and every fold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from imgsweep.errors import FitError
+from imgsweep.matrix import Arrays, Matrix, runs
+from imgsweep.models.base import Block, Outline, Problem, Verdict
+from imgsweep.models.knn.index import build_index, search
+from imgsweep.params import Param, Params
+
+VERSION = 1
+SWEPT = "k"
+PARAMS = {
+    "k": Param(kind=int, low=1, high=4096),
+    "weights": Param(default="uniform", words=("uniform", "distance")),
+}
+
+MIN_DEPTH = 32  # always find this many, so that a k added later needs no new search
+BLOCK_PAIRS = 2e8  # (query, reference) pairs in a block
+
+
+def default_path(outline: Outline) -> list[float]:
+    fitted = outline.rows - max(outline.fold_sizes, default=0)
+    return [k for k in (1, 3, 5, 7, 9, 15, 21, 31) if k == 1 or k <= fitted / len(outline.class_sizes)]
+
+
+def default_settings(outline: Outline) -> list[Params]:
+    return [] if outline.sparse else [{"weights": "distance"}]
+
+
+def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:
+    index = Block("index")
+    if fit:
+        return [index]
+    depth = max(MIN_DEPTH, 1 << (int(path[-1]) - 1).bit_length())
+    return [
+        Block("search", {"fold": fold, "queries": [queries.start, queries.stop], "depth": depth}, [index])
+        for fold, count in enumerate(outline.fold_sizes)
+        for queries in runs(count, max(int(BLOCK_PAIRS / outline.rows), 1024))
+    ]
+
+
+def prepare(problem: Problem, step: str, args: Params, needs: Sequence[Arrays]) -> Arrays:
+    if step == "index":
+        return build_index(problem.x, order=np.argsort(problem.fold, kind="stable"))
+    own = problem.queries(args["fold"])
+    first = int((problem.fold < args["fold"]).sum())
+    rows = own[slice(*args["queries"])]
+    depth = min(args["depth"], len(problem.y) - len(own))
+    neighbours, distances = search(needs[0], problem.x[rows], depth, skip=slice(first, first + len(own)))
+    return {"rows": rows, "labels": problem.y[neighbours].astype(np.int32), "distances": distances}
+
+
+def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verdict:
+    pieces = []
+    for block in blocks:
+        _require(params["k"], block["labels"].shape[1])
+        votes = _votes(block["labels"], block["distances"], problem.classes, params)
+        pieces.append((block["rows"], Verdict.of_scores(votes, problem.y[block["rows"]])))
+    return Verdict.assemble(len(problem.y), pieces)
+
+
+def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
+    return len(problem.x) * problem.x.width
+
+
+def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
+    _require(params["k"], len(problem.y))
+    return {**blocks[0], "labels": problem.y}
+
+
+def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
+    _require(params["k"], len(state["labels"]))
+    neighbours, distances = search(state, x, params["k"])
+    return Verdict.of_scores(_votes(state["labels"][neighbours], distances, int(state["labels"].max()) + 1, params))
+
+
+def _require(k: int, available: int) -> None:
+    if k > available:
+        raise FitError(f"k={k} is more than the {available} images there are to fit on")
+
+
+def _votes(labels: np.ndarray, squared_distances: np.ndarray, classes: int, params: Params) -> np.ndarray:
+    """(queries, classes): each class's share of the k nearest neighbours' weight."""
+    labels, squared = labels[:, : params["k"]], squared_distances[:, : params["k"]]
+    weights = np.ones(labels.shape)
+    if params["weights"] == "distance":  # identical images, where there are any, decide alone
+        weights = np.where(squared[:, :1] == 0, squared == 0, 1 / np.sqrt(np.maximum(squared, 1e-300)))
+    cells = labels + classes * np.arange(len(labels))[:, None]
+    votes = np.bincount(cells.ravel(), weights.ravel(), len(labels) * classes).reshape(-1, classes)
+    return votes / votes.sum(axis=1, keepdims=True)

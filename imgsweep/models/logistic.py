@@ -1,0 +1,163 @@
+"""Multinomial logistic regression: minimise sum weight x cross-entropy + |W|^2 / 2C, along a path of C.
+
+The penalty does not change under rotation, so the fit runs on principal components: there are no more of them than
+images, and their variances tell L-BFGS the curvature in each direction from its first step.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from imgsweep.errors import FitError
+from imgsweep.matrix import Arrays, Matrix
+from imgsweep.models.base import CLASS_WEIGHT, Block, Outline, Problem, Verdict, on_path, rounded
+from imgsweep.params import Param, Params
+from imgsweep.pca import EXACT_SIDE, fit_projection
+
+VERSION = 1
+SWEPT = "C"
+PARAMS = {"C": Param(kind=float, low=1e-20), "class_weight": CLASS_WEIGHT}
+
+MAX_STEPS = 3000
+TOLERANCE = 1e-3  # stop once the gradient is this small beside the penalty's part of it
+
+
+def default_path(outline: Outline) -> list[float]:
+    steps = (0.1, 1, 10, 100) if outline.rows > 10_000 else (0.3, 3, 30, 300, 3000)
+    return rounded(step / (outline.spread.total_variance or 1) for step in steps)
+
+
+def default_settings(outline: Outline) -> list[Params]:
+    return [] if outline.sparse else [{"class_weight": "balanced"}]
+
+
+def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:
+    folds = () if fit else range(len(outline.fold_sizes))
+    return [Block("path", {"fold": fold, "path": list(path), **params}) for fold in folds]
+
+
+def prepare(problem: Problem, step: str, args: Params, needs: Sequence[Arrays]) -> Arrays:
+    queries = problem.x[problem.queries(args["fold"])]
+    fits = list(_fit_path(problem, args["fold"], args["path"], args["class_weight"]))
+    return {
+        "path": np.array(args["path"], np.float64),
+        "scores": np.stack([_scores(state, queries) for state, _ in fits]),
+        "converged": np.array([converged for _, converged in fits]),
+    }
+
+
+def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verdict:
+    pieces = []
+    for fold, block in enumerate(blocks):
+        index, queries = on_path(block, params["C"]), problem.queries(fold)
+        _require(block["converged"][index])
+        pieces.append((queries, Verdict.of_scores(block["scores"][index], problem.y[queries])))
+    return Verdict.assemble(len(problem.y), pieces)
+
+
+def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
+    return problem.classes * (problem.x.width + 1)
+
+
+def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
+    state, converged = next(_fit_path(problem, None, [params["C"]], params["class_weight"]))
+    _require(converged)
+    return state
+
+
+def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
+    return Verdict.of_scores(_scores(state, x))
+
+
+def _require(converged: bool) -> None:
+    if not converged:
+        raise FitError(f"did not converge in {MAX_STEPS} steps; try a smaller C")
+
+
+def _scores(state: Arrays, x: Matrix) -> np.ndarray:
+    return np.concatenate([(chunk - state["mean"]) @ state["weights"].T for _, chunk in x.chunks()]) + state["bias"]
+
+
+def _fit_path(problem: Problem, fold: int | None, path: Sequence[float], balance: str) -> Iterator[tuple[Arrays, bool]]:
+    rows = np.flatnonzero(problem.fold != fold)
+    x, weight = problem.x[rows], problem.weights(fold, balance)[rows].astype(np.float32)
+    rotate = min(len(x), x.width) <= EXACT_SIDE
+    projection = fit_projection(x, standardize=False, components=EXACT_SIDE if rotate else None)
+    design = np.hstack([projection.apply(x), np.ones((len(x), 1), np.float32)])
+    coef = np.zeros((problem.classes, design.shape[1]), np.float32)
+    for C in path:
+        # scikit-learn gives two classes one weight vector: the difference of our two, with twice their penalty.
+        penalty = np.full(design.shape[1], (2 if problem.classes == 2 else 1) / C, np.float32)
+        penalty[-1] = 0
+        converged = _minimise(design, problem.y[rows], weight, penalty, coef)
+        weights = coef[:, :-1].copy() if projection.axes is None else coef[:, :-1] @ projection.axes
+        yield {"mean": projection.mean.astype(np.float32), "weights": weights, "bias": coef[:, -1].copy()}, converged
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    shares = np.exp(np.maximum(logits - logits.max(axis=0), -40))  # smaller shares would be slow subnormal numbers
+    return shares / shares.sum(axis=0)
+
+
+def _minimise(design: np.ndarray, y: np.ndarray, weight: np.ndarray, penalty: np.ndarray, coef: np.ndarray) -> bool:
+    """L-BFGS on `coef`, in place. A step costs two products with the data, as the line search moves only the logits."""
+    truth, squares = (y, np.arange(len(y))), np.einsum("ij,ij->j", design, design)
+    logits = np.ascontiguousarray((design @ coef.T).T)
+
+    def gradient_at(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        shares = _softmax(logits)
+        errors = shares * weight
+        errors[truth] = 0
+        errors[truth] = -errors.sum(axis=0)  # share - 1, without losing its digits
+        return errors, shares
+
+    history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=8)
+    last = None
+    for _ in range(MAX_STEPS):
+        errors, shares = gradient_at(logits)
+        gradient = errors @ design + penalty * coef
+        # The second term is what float32 can resolve; it ends fits in which the weights stay near zero.
+        noise = 1e-6 * np.sqrt(np.square(errors).sum() * squares.mean() * len(squares) / len(y))
+        if np.linalg.norm(gradient) <= TOLERANCE * np.linalg.norm(penalty * coef) + noise:
+            return True
+        if last and (bend := float(np.vdot(last[0], gradient - last[1]))) > 0:
+            history.append((last[0], gradient - last[1], bend))
+        curvature = (shares * (1 - shares)) @ weight / len(y) + 1e-12
+        direction = -_apply_inverse(gradient, history, curvature[:, None] * squares + penalty)
+        change = np.ascontiguousarray((design @ direction.T).T)
+
+        # Newton's method on the step length, kept within the lengths known to be too short and too long.
+        length, short, long, start = 1.0, 0.0, np.inf, float(np.vdot(gradient, direction))
+        pull = penalty * direction
+        for _ in range(30):
+            errors, shares = gradient_at(logits + length * change)
+            slope = float(np.vdot(errors, change) + np.vdot(pull, coef + length * direction))
+            if abs(slope) <= 0.3 * abs(start):
+                break
+            short, long = (length, long) if slope < 0 else (short, length)
+            spread = (shares * np.square(change - (shares * change).sum(axis=0))).sum(axis=0)
+            length -= slope / (float(spread @ weight + np.vdot(pull, direction)) + 1e-30)
+            if not short < length < min(long, 10 * short or long):
+                length = min((short + long) / 2, 10 * short or long)
+        coef += length * direction
+        logits += length * change
+        last = (length * direction, gradient)
+    return False
+
+
+def _apply_inverse(
+    gradient: np.ndarray, history: Sequence[tuple[np.ndarray, np.ndarray, float]], diagonal: np.ndarray
+) -> np.ndarray:
+    """The two-loop recursion: the gradient times the inverse Hessian that the recent steps imply."""
+    result, amounts = gradient.copy(), []
+    for step, change, bend in reversed(history):
+        amounts.append(np.vdot(step, result) / bend)
+        result -= amounts[-1] * change
+    result /= diagonal
+    if history:
+        _, change, bend = history[-1]
+        result *= bend / np.vdot(change, change / diagonal)
+    for (step, change, bend), amount in zip(history, reversed(amounts), strict=True):
+        result += (amount - np.vdot(change, result) / bend) * step
+    return result

@@ -1,0 +1,73 @@
+"""The three kernels, computed from float32 dot products."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from imgsweep.errors import FitError
+from imgsweep.matrix import Matrix, Spread
+from imgsweep.params import Params
+
+
+@dataclass(frozen=True)
+class Points:
+    """Rows measured from the kernel's origin, with their squared lengths."""
+
+    values: np.ndarray
+    squares: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, origin: np.ndarray) -> "Points":
+        values = values - origin
+        return cls(values, np.einsum("ij,ij->i", values, values))
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Points":
+        return Points(self.values[rows], self.squares[rows])
+
+
+def origin_of(x: Matrix, *, centred: bool) -> np.ndarray:
+    return x.rough_centre() if centred else np.zeros(x.width, np.float32)
+
+
+def is_centred(kernel: str) -> bool:
+    """Moving the origin changes no rbf or linear model, and spares the products' digits."""
+    return kernel != "poly"
+
+
+def gamma_of(params: Params, spread: Spread) -> float:
+    if params["gamma"] == "scale":
+        return 1 / (spread.width * spread.variance) if spread.variance else 1.0
+    return 1 / spread.width if params["gamma"] == "auto" else params["gamma"]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    gamma: float
+    degree: int
+
+    def check(self, squares: np.ndarray) -> None:
+        if self.name == "poly" and self.gamma * float(squares.max()) > 1e36 ** (1 / self.degree):
+            raise FitError("the polynomial kernel overflows; lower gamma or degree")
+
+    def of_dots(self, dots: np.ndarray, row_squares: np.ndarray, column_squares: np.ndarray) -> np.ndarray:
+        """Turn dot products into kernel values, in place, a few rows at a time to stay in the processor's cache."""
+        if self.name == "linear":
+            return dots
+        step, half_squares = max((1 << 17) // max(dots.shape[1], 1), 1), column_squares / 2
+        for start in range(0, len(dots), step):
+            block = dots[start : start + step]
+            if self.name == "poly":
+                block *= self.gamma
+                base = block.copy() if self.degree > 2 else block
+                for _ in range(self.degree - 1):
+                    block *= base
+            else:
+                block -= half_squares
+                block -= row_squares[start : start + step, None] / 2
+                block *= 2 * self.gamma
+                np.exp(block.clip(-50, 0, out=block), out=block)  # smaller values would be slow subnormal numbers
+        return dots
+
+    def between(self, rows: Points, columns: Points, out: np.ndarray | None = None) -> np.ndarray:
+        return self.of_dots(np.matmul(rows.values, columns.values.T, out=out), rows.squares, columns.squares)

@@ -1,0 +1,122 @@
+"""The inner loops of the SVM solver: sequential minimal optimisation with second-order pair selection.
+
+The dual is written in beta = label x multiplier: maximise label . beta - beta K beta / 2, with sum(beta) = 0 and
+low <= beta <= high. Its gradient is g = label - K beta. At the optimum, no g that may rise exceeds one that may fall.
+"""
+
+import numpy as np
+from numba import njit
+
+INDEX_BITS = 13  # a float32's lowest bits are swapped for its index, so that arg-max is a vectorised integer maximum
+MAX_POINTS = 1 << INDEX_BITS
+INDEX = MAX_POINTS - 1
+BARRED = np.float32(1e30)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _tagged(value: float, index: int) -> int:
+    return np.int32(np.int32(np.float32(value).view(np.int32) & ~INDEX) | np.int32(index))
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def optimise(
+    kernel: np.ndarray,
+    beta: np.ndarray,
+    gradient: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    tolerance: float,
+    max_steps: int,
+) -> int:
+    """Improve beta in place and count the steps. The gradient is followed in a float32 copy, and left as it was."""
+    size = len(beta)
+    work = np.empty((4, size), np.float32)
+    g, diagonal, no_rise, no_fall = work[0], work[1], work[2], work[3]
+    top, i, largest = -np.inf, 0, np.float32(1e-30)
+    for t in range(size):
+        g[t], diagonal[t] = gradient[t], kernel[t, t]
+        no_rise[t], no_fall[t] = BARRED * (beta[t] >= high[t]), BARRED * (beta[t] <= low[t])
+        largest = max(largest, diagonal[t])
+        if beta[t] < high[t] and g[t] > top:
+            top, i = g[t], t
+    scale, flat, zero = np.float32(1 / largest), np.float32(1e-7), np.float32(0)
+
+    for step in range(max_steps):
+        row_i, g_i, diagonal_i = kernel[i], g[i], diagonal[i]
+        best, widest = np.int32(0), np.int32(0)
+        for t in range(size):
+            gap = max(g_i - g[t] - no_fall[t], zero)
+            curvature = max((diagonal_i + diagonal[t] - row_i[t] - row_i[t]) * scale, flat)
+            best = max(best, _tagged(gap * gap / curvature, t))
+            widest = max(widest, _tagged(gap, t))
+        bottom = g[widest & INDEX]
+        if widest <= INDEX or g_i - bottom < tolerance:
+            return step
+
+        j = best & INDEX
+        row_j = kernel[j]
+        bend = max(np.float64(diagonal_i) + diagonal[j] - 2.0 * row_i[j], flat * largest)
+        room_i, room_j = high[i] - beta[i], beta[j] - low[j]
+        move = min((g_i - g[j]) / bend, room_i, room_j)
+        beta[i] = high[i] if move == room_i else beta[i] + move
+        beta[j] = low[j] if move == room_j else beta[j] - move
+        for t in (i, j):
+            no_rise[t], no_fall[t] = BARRED * (beta[t] >= high[t]), BARRED * (beta[t] <= low[t])
+
+        amount, best = np.float32(move), np.int32(0)
+        for t in range(size):
+            g[t] -= amount * (row_i[t] - row_j[t])
+            best = max(best, _tagged(max(g[t] - bottom - no_rise[t], zero), t))
+        if best <= INDEX:
+            return step + 1
+        i = best & INDEX
+    return max_steps
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def subtract_rows(gradient: np.ndarray, rows: np.ndarray, places: np.ndarray, changes: np.ndarray) -> None:
+    """gradient -= changes @ rows[places], summed in float64. Each row of the gradient is one fit."""
+    for start in range(0, gradient.shape[1], 2048):
+        stop = min(start + 2048, gradient.shape[1])
+        for k in range(len(places)):
+            row = rows[places[k], start:stop]
+            for fit in range(len(gradient)):
+                change, target = changes[fit, k], gradient[fit, start:stop]
+                if change != 0:
+                    for t in range(len(row)):
+                        target[t] -= change * row[t]
+
+
+@njit(cache=True, nogil=True)
+def optimise_pairs(
+    kernel: np.ndarray,
+    members: np.ndarray,
+    bounds: np.ndarray,
+    beta: np.ndarray,
+    gradient: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    tolerance: float,
+    max_steps: int,
+) -> bool:
+    """Solve every fit of many class pairs, laid end to end, whose members' kernel values are all known."""
+    for pair in range(len(bounds) - 1):
+        a, b = bounds[pair], bounds[pair + 1]
+        own, places, changes = np.empty((b - a, b - a), np.float32), np.empty(b - a, np.int64), np.empty((1, b - a))
+        for s in range(b - a):
+            places[s], source, target = s, kernel[members[a + s]], own[s]
+            for t in range(b - a):
+                target[t] = source[np.uint64(members[a + t])]
+        for fit in range(len(beta)):
+            steps, taken, values, g = 0, 1, beta[fit, a:b], gradient[fit, a:b]
+            while taken:  # until the exact gradient confirms what the float32 one found
+                for t in range(b - a):
+                    changes[0, t] = values[t]
+                taken = optimise(own, values, g, low[fit, a:b], high[fit, a:b], tolerance, max_steps - steps)
+                for t in range(b - a):
+                    changes[0, t] = values[t] - changes[0, t]
+                subtract_rows(g.reshape(1, b - a), own, places, changes)
+                steps += taken
+                if steps >= max_steps:
+                    return False
+    return True
