@@ -1,0 +1,202 @@
+"""The one way from a file, or the rows of an array, to pixels. Training, prediction and thumbnails all take it."""
+
+import io
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from imgsweep.data.limits import MAX_PIXELS
+from imgsweep.errors import UnreadableImage
+
+Shard = Sequence[bytes] | np.ndarray
+Scale = tuple[float, float]
+
+BYTE_SCALE: Scale = (0.0, 255.0)
+REDUCED_SIDE = 512  # a large JPEG is decoded at 1/2, 1/4 or 1/8 size while its short side stays at least this
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_BATCH_VALUES = 2**21
+_FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000")  # EPS would start Ghostscript
+_DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
+_LIGHT_INK = 0.85  # a drawing lighter than this would vanish on white
+
+# Pillow warns of damaged metadata, which does not matter here, and of sizes that MAX_PIXELS decides on.
+warnings.filterwarnings("ignore", module=r"PIL\.", category=UserWarning)
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def read_batches(shard: Shard, scale: Scale, *, skip: Collection[int] = ()) -> Iterator[np.ndarray]:
+    """A shard's images in order, in batches shaped (n, height, width, 1 or 3) with values 0..255.
+
+    8-bit images are uint8; others are float32, mapped by `scale`. `skip` holds positions in the shard.
+    """
+    if isinstance(shard, np.ndarray):
+        for batch in array_batches(np.delete(shard, list(skip), axis=0) if len(skip) else shard):
+            yield rescale(flatten(batch), scale)
+    else:
+        left_out = set(skip)
+        for position in range(len(shard)):
+            if position not in left_out:
+                yield decode(shard[position], scale)[np.newaxis]
+
+
+def decode(data: bytes, scale: Scale | None = None, *, full_size: bool = False, alpha: bool = False) -> np.ndarray:
+    """One upright image shaped (height, width, 1 or 3), or 2 or 4 if `alpha` is asked for and it has any.
+
+    Without a `scale`, a 16-bit or float image is mapped by its own range.
+    """
+    pixels, _ = read_raw(data, side=None if full_size else REDUCED_SIDE)
+    batch = pixels[np.newaxis]
+    if not (alpha and _has_alpha(batch)):
+        return rescale(flatten(batch), scale)[0]
+    colours = rescale(batch[..., :-1], scale)
+    return np.concatenate([colours, np.rint(_opacity(batch) * 255).astype(colours.dtype)], axis=-1)[0]
+
+
+def thumbnail(image: np.ndarray, side: int, peak: float = 255.0) -> np.ndarray:
+    """A decoded image as uint8, shrunk to fit a square of `side`, and brightened so that `peak` is white."""
+    import cv2
+
+    height, width = image.shape[:2]
+    if (factor := side / max(height, width)) < 1:
+        size = max(1, round(width * factor)), max(1, round(height * factor))
+        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    stretched = np.atleast_3d(image) * np.float32(255 / peak if peak > 0 else 1)
+    return np.rint(stretched.clip(0, 255)).astype(np.uint8)
+
+
+def array_batches(rows: np.ndarray) -> Iterator[np.ndarray]:
+    """Views of bounded size, shaped (n, height, width, channels)."""
+    rows = np.asarray(rows if rows.ndim == 4 else rows[..., np.newaxis])
+    step = max(1, _BATCH_VALUES // int(np.prod(rows.shape[1:])))
+    return (rows[start : start + step] for start in range(0, len(rows), step))
+
+
+def read_raw(data: bytes, *, side: int | None) -> tuple[np.ndarray, tuple[int, int]]:
+    """The first frame, upright, with its own values and any alpha channel; and its full width and height."""
+    if not data:
+        raise UnreadableImage("empty or unreadable file")
+    kind = "image"
+    try:
+        formats = (*_FORMATS, _heif_format()) if data[4:8] == b"ftyp" else _FORMATS
+        with Image.open(io.BytesIO(data), formats=formats) as image:
+            kind = image.format or kind
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            return _read_frame(image, data, side)
+    except UnidentifiedImageError:
+        raise UnreadableImage("not an image in a known format") from None
+    except Image.DecompressionBombError:
+        raise UnreadableImage(f"over the limit of {MAX_PIXELS:,} pixels an image") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # decoders raise errors of every type on damaged files
+        truncated = "truncated" in str(error).lower()
+        raise UnreadableImage(f"truncated {kind}" if truncated else f"damaged {kind} ({error})".strip()) from error
+
+
+def flatten(batch: np.ndarray) -> np.ndarray:
+    """Lays images with an alpha channel on white, or on black those whose visible part is itself nearly white."""
+    if not _has_alpha(batch):
+        return batch
+    colours, opacity = batch[..., :-1], _opacity(batch)
+    if opacity.min() >= 1:
+        return np.ascontiguousarray(colours)
+    white, ink = _white(batch), colours * opacity
+    light = grey(ink).sum(axis=(1, 2)) > _LIGHT_INK * white.ravel() * opacity.sum(axis=(1, 2, 3))
+    ink += np.where(light.reshape(-1, 1, 1, 1), 0, white) * (1 - opacity)
+    return (ink if batch.dtype.kind == "f" else np.rint(ink)).astype(batch.dtype)
+
+
+def rescale(batch: np.ndarray, scale: Scale | None) -> np.ndarray:
+    """Maps `scale` to 0..255 and clips. 8-bit images stay as they are, and NaN becomes 0."""
+    if batch.dtype == np.uint8:
+        return batch
+    if scale is None:
+        finite = batch[np.isfinite(batch)]
+        scale = (float(finite.min()), float(finite.max())) if finite.size else BYTE_SCALE
+    low, high = scale
+    values = (batch.astype(np.float64) - low) * (255 / (high - low) if high > low else 1)
+    if (low, high) == BYTE_SCALE:  # a model of 8-bit images may yet be shown deeper ones
+        peaks = batch.max(axis=(1, 2, 3), keepdims=True)
+        if batch.dtype == np.uint16:
+            values /= np.where(peaks > 255, 257, 1)
+        elif batch.dtype.kind == "f":
+            values *= np.where((peaks <= 1) & (batch % 1 > 0).any(axis=(1, 2, 3), keepdims=True), 255, 1)
+    return np.nan_to_num(values.clip(0, 255), copy=False).astype(np.float32)
+
+
+def grey(batch: np.ndarray) -> np.ndarray:
+    return batch @ LUMA if batch.shape[-1] == 3 else batch[..., 0]
+
+
+def _read_frame(image: Image.Image, data: bytes, side: int | None) -> tuple[np.ndarray, tuple[int, int]]:
+    size = image.size
+    deep_colour = _is_deep_colour(image)
+    draft = image.draft(None, (side, side)) if side and image.format in ("JPEG", "MPO") else None
+    image.load()
+    orientation = _orientation(image)  # after loading, which itself turns a TIFF upright
+    if draft and draft[1][2:] != image.size:  # the last row and column are partly padding
+        image = image.resize(image.size, Image.Resampling.BILINEAR, box=draft[1])
+    pixels = np.atleast_3d(_read_deep_colour(data) if deep_colour else _by_mode(image))
+    size = size if draft else (pixels.shape[1], pixels.shape[0])
+    if orientation >= 5:
+        pixels, size = pixels.swapaxes(0, 1), size[::-1]
+    pixels = pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+    return np.ascontiguousarray(pixels, dtype=pixels.dtype.newbyteorder("=")), size
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+    except Exception:  # damaged metadata is no reason to lose the picture
+        return 1
+    return int(orientation) if orientation in range(1, 9) else 1
+
+
+def _by_mode(image: Image.Image) -> np.ndarray:
+    if image.mode in _DEEP_MODES:
+        pixels = np.asarray(image)
+        return pixels.astype(np.uint16) if image.mode == "I" and image.format == "PPM" else pixels
+    mode = ("L" if image.mode in ("1", "L", "LA", "La") else "RGB") + ("A" if image.has_transparency_data else "")
+    return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def _is_deep_colour(image: Image.Image) -> bool:
+    """Pillow keeps only the high byte of 16-bit colour, which leaves a 12-bit camera 16 levels."""
+    tiles = getattr(image, "tile", None)
+    return image.format in ("PNG", "TIFF") and image.mode in ("RGB", "RGBA") and ";16" in str(tiles and tiles[0].args)
+
+
+def _read_deep_colour(data: bytes) -> np.ndarray:
+    import cv2
+
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise ValueError("its 16-bit colour cannot be decoded")
+    return pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
+
+
+@cache
+def _heif_format() -> str:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener(decode_threads=1)
+    return "HEIF"
+
+
+def _has_alpha(batch: np.ndarray) -> bool:
+    return batch.shape[-1] in (2, 4)
+
+
+def _white(batch: np.ndarray) -> np.ndarray:
+    """Each image's full value, which only the unsigned types state."""
+    if batch.dtype in (np.uint8, np.uint16):
+        return np.full((len(batch), 1, 1, 1), np.iinfo(batch.dtype).max, np.float32)
+    return np.where(batch.max(axis=(1, 2, 3), keepdims=True) > 1, np.float32(255), np.float32(1))
+
+
+def _opacity(batch: np.ndarray) -> np.ndarray:
+    return (batch[..., -1:] / _white(batch)).clip(0, 1)

@@ -1,0 +1,149 @@
+"""One cheap look at every image: whether it decodes, its size and range, and a fingerprint for finding copies."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from imgsweep.data.dataset import Dataset
+from imgsweep.data.decode import BYTE_SCALE, Scale, Shard, array_batches, flatten, grey, read_raw
+from imgsweep.data.look import Look
+from imgsweep.data.readable import drop_unreadable
+from imgsweep.errors import UnreadableImage
+
+VERSION = 1
+SIDE = 16  # of the fingerprint
+_TINT_SIDE = 2
+_DECODED_SIDE = 48  # JPEGs are decoded no larger than the fingerprint needs; every byte is still read
+
+Survey = dict[str, np.ndarray]
+_FIELDS: dict[str, tuple[type, tuple[int, ...]]] = {  # each array's type, and its shape for one image
+    "size": (np.int32, (2,)),  # width and height, upright
+    "range": (np.float64, (2,)),  # the lowest and highest value, unscaled
+    "deep": (np.bool_, ()),  # not stored in 8 bits
+    "whole": (np.bool_, ()),  # no value has a fraction
+    "colour": (np.bool_, ()),
+    "hash": (np.uint64, ()),  # of the pixels
+    "pattern": (np.int8, (SIDE * SIDE,)),  # a grey thumbnail less its mean, stretched to +-127
+    "tone": (np.float32, (2,)),  # that thumbnail's mean and standard deviation
+    "tint": (np.float32, (2 * _TINT_SIDE**2,)),  # red and blue less green, in each quarter of the image
+}
+
+
+def survey_shard(shard: Shard) -> tuple[Survey, dict[int, str]]:
+    """Arrays with a row for every image of the shard (zeros for an unreadable one), and the reasons by position."""
+    arrays: Survey = {name: np.zeros((len(shard), *shape), dtype) for name, (dtype, shape) in _FIELDS.items()}
+    errors = {}
+
+    def record(start: int, batch: np.ndarray, size: tuple[int, int]) -> None:
+        for name, values in {"size": size, **_measure(flatten(batch))}.items():
+            arrays[name][start : start + len(batch)] = values
+
+    if isinstance(shard, np.ndarray):
+        start = 0
+        for batch in array_batches(shard):
+            record(start, batch, (batch.shape[2], batch.shape[1]))
+            start += len(batch)
+    else:
+        for position in range(len(shard)):
+            try:
+                pixels, size = read_raw(shard[position], side=_DECODED_SIDE)
+            except UnreadableImage as error:
+                errors[position] = str(error)
+            else:
+                record(position, pixels[np.newaxis], size)
+    blank = np.flatnonzero(~np.isfinite(arrays["range"]).all(axis=1))
+    return arrays, errors | dict.fromkeys(blank.tolist(), "no value is a finite number")
+
+
+def summarise(dataset: Dataset, arrays: Survey, errors: Mapping[int, str]) -> tuple[Dataset, Survey, Look]:
+    """The readable images, their rows of the survey, and how they look. `errors` is by row of the data set."""
+    if errors:
+        dataset = drop_unreadable(dataset, errors)
+        arrays = {name: np.delete(values, list(errors), axis=0) for name, values in arrays.items()}
+    deep, highs = arrays["deep"], arrays["range"][:, 1]
+    low, high = scale = _common_scale(arrays)
+    if scale != BYTE_SCALE:
+        others = "" if deep.all() else f" The other {(~deep).sum():,} images are 8-bit and stay as they are."
+        note = f"Values from {low:g} to {high:g} are mapped to 0..255, alike in every 16-bit or float image.{others}"
+        dataset = replace(dataset, notes=[*dataset.notes, note])
+    width, height = np.median(arrays["size"], axis=0)
+    look = Look(
+        count=len(dataset),
+        width=round(width),
+        height=round(height),
+        same_size=bool((arrays["size"] == arrays["size"][0]).all()),
+        colour=bool(arrays["colour"].any()),
+        scale=scale,
+        peak=min(255.0, float(np.where(deep, (highs - low) * 255 / (high - low), highs).max())) or 255.0,
+    )
+    return dataset, arrays, look
+
+
+def _common_scale(arrays: Survey) -> Scale:
+    """The range of all deep images together, unless they are bytes in a wider type."""
+    deep = arrays["deep"]
+    if not deep.any():
+        return BYTE_SCALE
+    low, high = float(arrays["range"][deep, 0].min()), float(arrays["range"][deep, 1].max())
+    if low >= 0 and high <= 255 and arrays["whole"][deep].all():
+        return BYTE_SCALE
+    return low, high if high > low else low + max(1, abs(low))
+
+
+def _measure(batch: np.ndarray) -> dict[str, np.ndarray | bool | list[int]]:
+    count, floating = len(batch), batch.dtype.kind == "f"
+    values = np.ascontiguousarray(batch).reshape(count, -1)
+    if floating:
+        finite = np.isfinite(values)
+        low = values.min(axis=1, where=finite, initial=np.inf)
+        high = values.max(axis=1, where=finite, initial=-np.inf)
+        batch = np.where(finite, values, np.where(np.isfinite(low), low, 0)[:, np.newaxis]).reshape(batch.shape)
+    else:
+        low, high = values.min(axis=1), values.max(axis=1)
+    planes = _planes(batch)
+    small = _shrink(planes, SIDE)
+    thumbnails = grey(np.moveaxis(small, 1, -1)).reshape(count, -1)
+    mean = thumbnails.mean(axis=1, keepdims=True)
+    pattern = thumbnails - mean
+    reach = np.abs(pattern).max(axis=1, keepdims=True)
+    facts: dict[str, np.ndarray | bool | list[int]] = {
+        "range": np.stack([low, high], axis=1),
+        "deep": batch.dtype != np.uint8,
+        "whole": not floating or (batch == np.floor(batch)).all(axis=(1, 2, 3)),
+        "hash": [xxh3_64_intdigest(image, batch.shape[2]) for image in values],
+        "pattern": np.rint(pattern * (127 / np.where(reach > 0, reach, 1))),
+        "tone": np.stack([mean[:, 0], np.sqrt(np.einsum("ij,ij->i", pattern, pattern)) / SIDE], axis=1),
+    }
+    if batch.shape[3] == 3:
+        # Lossy formats leave a grey picture's channels a level or two apart.
+        spread = np.abs(planes[:, ::2] - planes[:, 1:2]).max(axis=(1, 2, 3))
+        facts["colour"] = spread > 0.01 * np.maximum(np.abs(high), np.abs(low))
+        facts["tint"] = _shrink(small[:, ::2] - small[:, 1:2], _TINT_SIDE).reshape(count, -1)
+    return facts
+
+
+def _planes(batch: np.ndarray) -> np.ndarray:
+    """float32, shaped (n, channels, height, width), and no larger than is useful."""
+    if batch.shape[1] * batch.shape[2] > 512**2:
+        import cv2
+
+        batch = batch if batch.dtype in (np.uint8, np.uint16) else batch.astype(np.float32)
+        batch = np.stack([np.atleast_3d(cv2.resize(each, (256, 256), interpolation=cv2.INTER_AREA)) for each in batch])
+    return np.ascontiguousarray(np.moveaxis(batch, -1, 1), dtype=np.float32)
+
+
+def _shrink(planes: np.ndarray, side: int) -> np.ndarray:
+    """Exact area averages, as two matrix products."""
+    *leading, height, width = planes.shape
+    narrow = planes.reshape(-1, width) @ _area_weights(width, side).T
+    return _area_weights(height, side) @ narrow.reshape(*leading, height, side)
+
+
+@lru_cache(maxsize=1024)
+def _area_weights(length: int, side: int) -> np.ndarray:
+    """The share that each of `length` pixels has in each of `side` equal cells."""
+    edges = np.linspace(0, length, side + 1)[:, np.newaxis]
+    return (np.diff((edges - np.arange(length)).clip(0, 1), axis=0) * side / length).astype(np.float32)
