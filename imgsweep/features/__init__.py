@@ -12,6 +12,10 @@ from imgsweep.params import Param, Params
 FEATURES: dict[str, str] = {
     "pixels": "imgsweep.features.pixels",
     "histogram": "imgsweep.features.histogram",
+    "color": "imgsweep.features.color",
+    "lbp": "imgsweep.features.lbp",
+    "hog": "imgsweep.features.hog",
+    "embedding": "imgsweep.features.embedding",
 }
 
 

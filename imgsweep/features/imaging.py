@@ -1,9 +1,14 @@
 """Steps that features share, on batches of shape (n, height, width, channels)."""
 
+import math
 from collections.abc import Callable
 
 import cv2
 import numpy as np
+
+from imgsweep.data.look import Look
+
+SIZES = (16, 24, 28, 32, 48, 64, 96, 128, 192, 256)
 
 
 def each(images: np.ndarray, change: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -31,6 +36,23 @@ def resize(images: np.ndarray, width: int, height: int) -> np.ndarray:
     shrinks = width < images.shape[2] or height < images.shape[1]
     method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
     return each(images, lambda image: cv2.resize(image, (width, height), interpolation=method))
+
+
+def working_size(look: Look, *, least: int, most: int) -> int:
+    """The side of a square with about the median image's area, in steps so coarse that one more image rarely moves it."""
+    side = math.sqrt(look.width * look.height)
+    return max([least, *(step for step in SIZES if step <= min(side, most))])
+
+
+def with_area(images: np.ndarray, size: int) -> np.ndarray:
+    """Resize to about size x size pixels, keeping the proportions up to 16 to 1."""
+    stretch = min(max(math.sqrt(images.shape[2] / images.shape[1]), 1 / 4), 4)
+    return resize(images, round(size * stretch), round(size / stretch))
+
+
+def frequencies(counts: np.ndarray) -> np.ndarray:
+    """Histograms on the last axis, as cube roots of frequencies so that the fullest bins do not swamp distances."""
+    return np.cbrt(counts / counts.sum(axis=-1, keepdims=True), dtype=np.float32)
 
 
 def deskew(images: np.ndarray) -> np.ndarray:

@@ -1,0 +1,76 @@
+"""Texture: histograms of local binary patterns, which say which of a pixel's 8 neighbours stand out from it."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from imgsweep.data.look import Look
+from imgsweep.features import imaging
+from imgsweep.params import Param, Params
+
+VERSION = 1
+SPARSE = False
+PARAMS = {
+    "size": Param(kind=int, low=8, high=1024),
+    "margin": Param(kind=int, default=8, low=1, high=254),
+    "invariant": Param(kind=bool, default=False),  # to rotation
+}
+
+RADII = (1, 3)
+
+# A pattern is uniform when its ones form a single arc. Each of those 58 has a bin, or each length of arc if rotation
+# is not to matter, and the other patterns share the last bin.
+_PATTERNS = np.arange(256, dtype=np.uint8)
+_UNIFORM = np.bitwise_count(_PATTERNS ^ (_PATTERNS << 1 | _PATTERNS >> 7)) <= 2
+_BIN_OF_PATTERN = {
+    False: np.where(_UNIFORM, np.cumsum(_UNIFORM) - 1, 58),
+    True: np.where(_UNIFORM, np.bitwise_count(_PATTERNS), 9),
+}
+
+
+def settle(params: Params, look: Look) -> Params:
+    return params | {"size": params["size"] or imaging.working_size(look, least=16, most=256), "colour": look.colour}
+
+
+def width(settled: Params) -> int:
+    comparisons = 8 if settled["colour"] else 6
+    return comparisons * len(RADII) * (int(_BIN_OF_PATTERN[settled["invariant"]].max()) + 1)
+
+
+def extract(images: np.ndarray, settled: Params) -> np.ndarray:
+    images = imaging.as_bytes(imaging.with_area(images, settled["size"]))
+    counts = [
+        [cv2.calcHist([codes], [0], None, [256], [0, 256]).ravel() for codes in patterns(planes, radius, margin)]
+        for planes, margin in _comparisons(images, settled)
+        for radius in RADII
+    ]
+    bins = _BIN_OF_PATTERN[settled["invariant"]]
+    binned = np.stack(counts, axis=1) @ np.eye(bins.max() + 1, dtype=np.float32)[bins]  # whole numbers, so exact
+    return imaging.frequencies(binned).reshape(len(images), -1)
+
+
+def _comparisons(images: np.ndarray, settled: Params) -> Iterator[tuple[np.ndarray, int]]:
+    """Planes (n, height, width) and margins: brighter, much brighter and much darker at two scales; then chroma."""
+    grey = imaging.grey(images)
+    for planes in (grey[..., 0], imaging.each(grey, cv2.pyrDown)[..., 0]):
+        yield planes, 0
+        yield planes, settled["margin"]
+        yield 255 - planes, settled["margin"]
+    if settled["colour"]:
+        halved = imaging.each(imaging.rgb(images), lambda image: cv2.pyrDown(cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb)))
+        yield halved[..., 1], 0
+        yield halved[..., 2], 0
+
+
+def patterns(planes: np.ndarray, radius: int, margin: int) -> np.ndarray:
+    """A byte for each pixel, with a bit for each neighbour brighter by more than `margin`. Edges repeat outwards."""
+    _, rows, columns = planes.shape
+    padded = np.pad(planes, [(0, 0), (radius, radius), (radius, radius)], mode="edge")
+    limit = np.minimum(planes, 255 - margin) + np.uint8(margin)
+    codes = np.zeros(planes.shape, np.uint8)
+    angles = np.arange(8) * np.pi / 4
+    for y, x in radius + np.rint(radius * np.c_[np.sin(angles), np.cos(angles)]).astype(int):
+        codes += codes
+        codes += (padded[:, y : y + rows, x : x + columns] > limit).view(np.uint8)
+    return codes
