@@ -104,7 +104,8 @@ def _network(model: str, revision: str) -> Callable[[np.ndarray], np.ndarray]:
             raise ValueError(f"it has no weights for {missing[0]}")  # they would be random, and differ by process
     except (OSError, ValueError, ImportError) as error:
         raise InputError(
-            f"model={model!r} cannot be used: give an image model with safetensors weights and no code of its own ({error})"
+            f"model={model!r} cannot be used: give an image model with safetensors weights and no code of its own "
+            f"({error})"
         ) from error
 
     def embed(image: np.ndarray) -> np.ndarray:

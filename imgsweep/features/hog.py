@@ -29,7 +29,7 @@ def width(settled: Params) -> int:
 
 
 def extract(images: np.ndarray, settled: Params) -> np.ndarray:
-    """Square roots of each (cell row, cell column, orientation)'s share of the gradient: a row of length 1, or zeros."""
+    """The root of each (cell row, cell column, orientation)'s share of the gradient: unit length, or all zeros."""
     images = imaging.with_area(imaging.grey(images), settled["size"])
     if settled["deskew"]:
         images = imaging.deskew(images)

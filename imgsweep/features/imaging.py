@@ -39,7 +39,7 @@ def resize(images: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 def working_size(look: Look, *, least: int, most: int) -> int:
-    """The side of a square with about the median image's area, in steps so coarse that one more image rarely moves it."""
+    """The side of a square with about the median image's area, in coarse steps that one more image rarely moves."""
     side = math.sqrt(look.width * look.height)
     return max([least, *(step for step in SIZES if step <= min(side, most))])
 
@@ -56,15 +56,15 @@ def frequencies(counts: np.ndarray) -> np.ndarray:
 
 
 def deskew(images: np.ndarray) -> np.ndarray:
-    """Centre each image's ink and shear it upright, by its moments; the result is float32."""
-    return each(images.astype(np.float32), _deskew_one)
+    """Centre each image's ink and shear it upright, as float32. Ink is whatever differs from the border."""
+    images = images.astype(np.float32)
+    papers = np.median(np.concatenate([images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]], axis=1), axis=1)
+    return np.stack([_deskew_one(*pair) for pair in zip(images, papers, strict=True)])
 
 
-def _deskew_one(image: np.ndarray) -> np.ndarray:
-    height, width, channels = image.shape
-    ink = image[..., 0] if channels == 1 else image.mean(axis=2)
-    paper = float(ink[0, 0])
-    moments = cv2.moments(cv2.absdiff(ink, np.array(paper)))
+def _deskew_one(image: np.ndarray, paper: np.ndarray) -> np.ndarray:
+    height, width, _ = image.shape
+    moments = cv2.moments(abs(image - paper).sum(axis=2))
     if moments["mu02"] < 1e-3:  # blank, or a single row
         return image
     x, y = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
@@ -72,4 +72,5 @@ def _deskew_one(image: np.ndarray) -> np.ndarray:
     middle_x, middle_y = (width - 1) / 2, (height - 1) / 2
     source = np.array([[1, slant, x - middle_x - slant * middle_y], [0, 1, y - middle_y]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(image, source, (width, height), flags=flags, borderValue=image[0, 0].tolist())
+    upright = cv2.warpAffine(image, source, (width, height), flags=flags, borderValue=paper.tolist())
+    return upright.reshape(image.shape)

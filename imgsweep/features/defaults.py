@@ -1,0 +1,21 @@
+"""The features that a sweep tries when none is asked for."""
+
+from imgsweep.data.look import Look
+
+THUMBNAIL_PIXELS = 64 * 64  # images so small are usually cropped and centred, and have little texture
+MANY_IMAGES = 15_000  # from here on, each feature costs minutes
+
+
+def default_features(look: Look) -> list[str]:
+    """SPECs, the most promising first."""
+    area = look.width * look.height
+    with_pixels = "hog+pixels pixels.sqrt=true" + (" pixels.size=32" if area > 32 * 32 else "")
+    if area <= THUMBNAIL_PIXELS and look.colour:
+        specs = ["color+lbp+hog", "color+hog", "color+lbp", "hog deskew=true", with_pixels]
+    elif area <= THUMBNAIL_PIXELS:
+        specs = ["hog deskew=true", with_pixels, "hog", "lbp+hog", "color+lbp lbp.invariant=true", "pixels"]
+    elif look.colour:
+        specs = ["color+lbp+hog", "color+lbp lbp.invariant=true", "color+lbp", "lbp+hog", "color", "hog"]
+    else:
+        specs = ["lbp+hog lbp.invariant=true", "color+lbp+hog", "lbp+hog", "lbp", "color+lbp", with_pixels]
+    return specs[:2] if look.count >= MANY_IMAGES else specs

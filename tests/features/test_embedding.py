@@ -1,0 +1,109 @@
+import json
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.datasets import load_sample_image
+
+from imgsweep.errors import InputError
+from imgsweep.features import embedding
+from tests.features.helpers import PHOTOS, noise, settle
+
+needs_extra = pytest.mark.skipif(not find_spec("torch"), reason="the extra `embed` is not installed")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A tiny convolutional network, saved as a user would save their own."""
+    from transformers import ResNetConfig, ResNetModel
+
+    ResNetModel(ResNetConfig(embedding_size=4, hidden_sizes=[4, 8], depths=[1, 1])).save_pretrained(tmp_path)
+    preprocessing = {"image_processor_type": "ConvNextImageProcessor", "size": {"shortest_edge": 32}}
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps(preprocessing))
+    return tmp_path
+
+
+def configure(folder, **changes):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_without_the_extra_it_says_how_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(InputError, match=r"pip install 'imgsweep\[embed\]'"):
+        settle("embedding", PHOTOS)
+
+
+@needs_extra
+def test_the_default_model_agrees_with_transformers():
+    from transformers import AutoImageProcessor, AutoModel
+
+    settled = settle("embedding", PHOTOS)
+    assert (len(settled["revision"]), embedding.width(settled)) == (40, 768)
+    images = np.stack([load_sample_image("china.jpg"), load_sample_image("flower.jpg")])
+    rows = embedding.extract(images, settled)
+    np.testing.assert_array_equal(embedding.extract(images[1:], settled), rows[1:])
+
+    inputs = AutoImageProcessor.from_pretrained(settled["model"])(Image.fromarray(images[0]), return_tensors="pt")
+    tokens = AutoModel.from_pretrained(settled["model"])(**inputs).last_hidden_state[0].detach().numpy()
+    expected = np.r_[tokens[0], tokens[1:].mean(axis=0)]
+    same, other = np.linalg.norm(rows - expected, axis=1) / np.linalg.norm(expected)
+    assert same < 0.05 < 0.5 < other  # bfloat16 keeps 8 bits
+
+
+@needs_extra
+@pytest.mark.parametrize("shape", [(1, 1, 1), (3, 40, 3), (1, 5000, 3)])
+def test_a_folder_embeds_any_image(folder, shape):
+    rows = embedding.extract(noise(2, *shape).astype(np.float32), settle("embedding", PHOTOS, model=str(folder)))
+    assert (rows.shape, rows.dtype) == ((2, 8), np.float32)
+    assert np.isfinite(rows).all()
+
+
+@needs_extra
+def test_a_changed_folder_is_noticed(folder):
+    settled = settle("embedding", PHOTOS, model=str(folder))
+    configure(folder, hidden_act="gelu")
+    assert settle("embedding", PHOTOS, model=str(folder))["revision"] != settled["revision"]
+    with pytest.raises(InputError, match="has changed"):
+        embedding.extract(noise(1, 8, 8, 3), settled)
+
+
+@needs_extra
+def test_a_models_own_code_is_not_run(folder):
+    (folder / "own.py").write_text(f"open({str(folder / 'ran')!r}, 'w').close()")
+    configure(folder, model_type="own", auto_map={"AutoConfig": "own.Config", "AutoModel": "own.Model"})
+    with pytest.raises(InputError, match="no code of its own"):
+        settle("embedding", PHOTOS, model=str(folder))
+    assert not (folder / "ran").exists()
+
+
+@needs_extra
+def test_the_configuration_does_not_choose_the_attention_code(folder):
+    configure(folder, attn_implementation="not-an-implementation")
+    assert settle("embedding", PHOTOS, model=str(folder))["width"] == 8
+
+
+@needs_extra
+def test_pickled_weights_are_refused(folder):
+    import torch
+    from safetensors.torch import load_file
+
+    torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    with pytest.raises(InputError, match="safetensors"):
+        settle("embedding", PHOTOS, model=str(folder))
+
+
+@needs_extra
+def test_missing_weights_are_refused(folder):
+    configure(folder, depths=[1, 2])
+    with pytest.raises(InputError, match="no weights for"):
+        settle("embedding", PHOTOS, model=str(folder))
+
+
+@needs_extra
+def test_a_missing_folder_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"absent.*is no folder"):
+        settle("embedding", PHOTOS, model=str(tmp_path / "absent"))
