@@ -1,0 +1,15 @@
+"""Learning from images without labels, as plain functions on arrays."""
+
+from imgsweep.explore.quantization import Quantization, Quantized, palette_png, quantize
+from imgsweep.explore.segmentation import METHODS, adjusted_rand, draw_contours, segment
+
+__all__ = [
+    "METHODS",
+    "Quantization",
+    "Quantized",
+    "adjusted_rand",
+    "draw_contours",
+    "palette_png",
+    "quantize",
+    "segment",
+]
