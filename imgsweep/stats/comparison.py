@@ -7,6 +7,10 @@ from xxhash import xxh3_64_intdigest
 from imgsweep.stats.metrics import ratio
 from imgsweep.stats.paired import gaps_to_best, sum_by
 
+# Each image helps to predict the images that predict it, which correlates errors in a way that folds do not show.
+# That adds nothing to the variance for a stable model, and nearly doubles it for a nearest neighbour.
+_OVERLAP = 0.5
+
 
 def compare_with_best(
     truth: np.ndarray,
@@ -60,8 +64,9 @@ def _variances(
         return by_image, by_group, np.zeros_like(by_image)
     # Folds that differ by clearly more than their images explain show that the gap depends on what was trained on.
     # Training sets overlap, so that part shrinks as 1/k + 1/(k - 1) and not as 1/k (Nadeau and Bengio).
-    explained = np.maximum(by_image, by_group) * chdtri(folds - 1, 0.1) / (folds - 1)
-    return by_image, by_group, np.maximum(_between(centred, fold_of) - explained, 0) * (1 + folds / (folds - 1))
+    sampling = np.maximum(by_image, by_group)
+    unexplained = _between(centred, fold_of) - sampling * chdtri(folds - 1, 0.05) / (folds - 1)
+    return by_image, by_group, np.maximum(unexplained * (1 + folds / (folds - 1)), _OVERLAP * sampling)
 
 
 def _between(centred: np.ndarray, bins: np.ndarray) -> np.ndarray:

@@ -26,8 +26,10 @@ def interval(
         slopes.right[0, truth] * (truth == predicted) + slopes.support[0, truth] + slopes.predicted[0, predicted]
     )
     influence -= influence.mean()
-    if metric != "accuracy":  # a class's own rate is estimated from the same few images
-        influence *= np.sqrt(ratio(counts.support, counts.support - 1))[truth]
+    if metric != "accuracy":  # a class's own rate is estimated from the same few images, or groups
+        cells, sizes = np.unique(group_of * classes + truth, return_counts=True)
+        separate = ratio(counts.support**2, np.bincount(cells % classes, sizes**2, classes))
+        influence *= np.sqrt(separate / np.maximum(separate - 1, 0.5))[truth]
 
     # MCC is put on the scale of a proportion, on which its 0 is the accuracy of guessing.
     chance = 1 / max(2, np.count_nonzero(counts.support)) if metric == "mcc" else 0
