@@ -148,12 +148,11 @@ class Spread:
     mean: float  # of all values
     variance: float  # of all values, as in scikit-learn's gamma="scale"
     total_variance: float  # the columns' variances added up: half the mean squared distance between rows
-    high: float
 
     @classmethod
     def of(cls, x: Matrix) -> "Spread":
-        means, variances, high = column_moments(x)
-        return cls(x.width, float(means.mean()), float(variances.mean() + means.var()), float(variances.sum()), high)
+        means, variances = column_moments(x)
+        return cls(x.width, float(means.mean()), float(variances.mean() + means.var()), float(variances.sum()))
 
     @classmethod
     def joined(cls, parts: Sequence["Spread"], weights: Sequence[float]) -> "Spread":
@@ -162,18 +161,17 @@ class Spread:
         mean = sum(w * p.mean * p.width / width for p, w in weighted)
         variance = sum((w * w * p.variance + (w * p.mean - mean) ** 2) * p.width / width for p, w in weighted)
         total_variance = sum(w * w * p.total_variance for p, w in weighted)
-        return cls(width, mean, variance, total_variance, max(w * p.high for p, w in weighted))
+        return cls(width, mean, variance, total_variance)
 
 
-def column_moments(x: Matrix) -> tuple[np.ndarray, np.ndarray, float]:
-    """Each column's mean and variance, and the largest value."""
+def column_moments(x: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and variance."""
     first = x[:1].dense()[0]  # measured from a row, a constant column has a variance of exactly zero
-    sums, squares, high = np.zeros(x.width), np.zeros(x.width), -np.inf
+    sums, squares = np.zeros(x.width), np.zeros(x.width)
     for rows in runs(len(x), min(256, (1 << 20) // x.width)):  # so few rows that float32 sums of bytes are exact
         chunk = x[rows].dense()
-        high = max(high, float(chunk.max()))
         chunk -= first
         sums += np.ones(len(chunk), np.float32) @ chunk
         squares += np.einsum("ij,ij->j", chunk, chunk)
     shift = sums / len(x)
-    return first + shift, np.maximum(squares / len(x) - shift**2, 0), high
+    return first + shift, np.maximum(squares / len(x) - shift**2, 0)

@@ -59,7 +59,7 @@ def check_components(count: int, *, rows: int, width: int) -> None:
 
 def fit_projection(x: Matrix, *, standardize: bool, components: int | None) -> Projection:
     """Fit the scaling and up to `components` axes. Axes beyond the data's rank are zero."""
-    mean, variances, _ = column_moments(x)
+    mean, variances = column_moments(x)
     scale = np.sqrt(np.where(variances > 0, variances, 1)) if standardize else np.ones(x.width)
     scaling = Projection(mean, scale, np.array((variances / scale**2).sum()))
     if components is None:
@@ -70,7 +70,10 @@ def fit_projection(x: Matrix, *, standardize: bool, components: int | None) -> P
     elif len(x) < x.width:
         values, vectors = row_axes(np.concatenate(list(scaling.scaled(x, np.float64))), count)
     else:
-        values, vectors = scatter_axes(sum(chunk.T @ chunk for chunk in scaling.scaled(x, np.float64)))
+        scatter = np.zeros((x.width, x.width))
+        for chunk in scaling.scaled(x, np.float64):
+            scatter += chunk.T @ chunk
+        values, vectors = scatter_axes(scatter)
     axes, spread, found = np.zeros((count, x.width), np.float32), np.zeros(count), min(count, len(values))
     axes[:found], spread[:found] = vectors[:count], values[:count] / len(x)
     axes *= np.sign(axes[np.arange(count), np.abs(axes).argmax(axis=1)])[:, None]  # one sign on every machine

@@ -75,6 +75,8 @@ class Block:
     step: str
     args: Params = field(default_factory=dict)
     needs: Sequence["Block"] = ()
+    memory: int = 0  # bytes that it needs while it runs, roughly: for --dry-run
+    disk: int = 0  # and bytes of its result
 
 
 @dataclass(frozen=True)
@@ -85,9 +87,8 @@ class Verdict:
     margin: np.ndarray  # of the predicted class: confidence is calibrated on it
     label_margin: np.ndarray  # of the given label: the lowest ones point to wrong labels
 
-    @classmethod
-    def blank(cls, rows: int) -> "Verdict":
-        return cls(np.full(rows, -1, np.int32), np.zeros(rows, np.float32), np.zeros(rows, np.float32))
+    def __getitem__(self, rows: np.ndarray) -> "Verdict":
+        return Verdict(self.predicted[rows], self.margin[rows], self.label_margin[rows])
 
     @classmethod
     def of_scores(cls, scores: np.ndarray, labels: np.ndarray | None = None) -> "Verdict":
@@ -101,7 +102,8 @@ class Verdict:
 
     @classmethod
     def assemble(cls, rows: int, pieces: Iterable[tuple[np.ndarray | slice, "Verdict"]]) -> "Verdict":
-        whole = cls.blank(rows)
+        """Rows that no piece covers get the class -1."""
+        whole = cls(np.full(rows, -1, np.int32), np.zeros(rows, np.float32), np.zeros(rows, np.float32))
         for places, piece in pieces:
             for name, values in vars(piece).items():
                 getattr(whole, name)[places] = values

@@ -35,7 +35,12 @@ def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) 
     classes = len(outline.class_sizes)
     products = outline.rows * outline.width * (min(outline.rows / classes, outline.width) + 100)
     batches = [] if fit else runs(classes, int(BLOCK_PRODUCTS / products))
-    return [Block("densities", {"classes": [batch.start, batch.stop], "path": list(path)}) for batch in batches]
+    memory = 16 * max(outline.class_sizes) * outline.width
+    disk = 4 * len(path) * outline.rows * classes // max(len(batches), 1)
+    return [
+        Block("densities", {"classes": [batch.start, batch.stop], "path": list(path)}, memory=memory, disk=disk)
+        for batch in batches
+    ]
 
 
 def prepare(problem: Problem, step: str, args: Params, needs: Sequence[Arrays]) -> Arrays:

@@ -34,7 +34,9 @@ def default_settings(outline: Outline) -> list[Params]:
 
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:
     folds = () if fit else range(len(outline.fold_sizes))
-    return [Block("path", {"fold": fold, "path": list(path), **params}) for fold in folds]
+    memory = 8 * outline.rows * outline.width
+    disk = 4 * len(path) * len(outline.class_sizes) * max(outline.fold_sizes, default=0)
+    return [Block("path", {"fold": fold, "path": list(path), **params}, memory=memory, disk=disk) for fold in folds]
 
 
 def prepare(problem: Problem, step: str, args: Params, needs: Sequence[Arrays]) -> Arrays:

@@ -31,7 +31,7 @@ def default_settings(outline: Outline) -> list[Params]:
 
 
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:
-    index = Block("index")
+    index = Block("index", memory=4 * outline.rows * outline.width, disk=4 * outline.rows * outline.width)
     if fit:
         return [index]
     depth = max(MIN_DEPTH, 1 << (int(path[-1]) - 1).bit_length())

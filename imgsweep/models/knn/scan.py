@@ -47,7 +47,7 @@ def _likely_cutoff(bounds: np.ndarray, lows: np.ndarray, count: int) -> float:
         for lane in range(LANES):
             below += lows[lane] <= middle
         low, high = (low, middle) if below >= count else (middle, high)
-    return high
+    return float(high)
 
 
 @njit(cache=True, nogil=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 
@@ -39,14 +39,17 @@ def default_settings(outline: Outline) -> list[Params]:
 
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:
     """The final model is solved beside the folds, from the same kernel values, so fitting needs the same blocks."""
-    gram = [Block("gram", {"centred": is_centred(params["kernel"])})] if outline.rows <= GRAM_ROWS else []
-    sizes, blocks = outline.class_sizes, []
+    sizes, gram, blocks = outline.class_sizes, [], []
+    if outline.rows <= GRAM_ROWS:
+        memory, disk = 4 * outline.rows * (outline.width + outline.rows), 4 * outline.rows**2
+        gram = [Block("gram", {"centred": is_centred(params["kernel"])}, memory=memory, disk=disk)]
     for first, second in combinations_with_replacement(_class_groups(sizes), 2):
         if first != second or first[1] - first[0] > 1:
             rows = sum(sum(sizes[slice(*group)]) for group in {first, second})
             single = first[1] - first[0] == second[1] - second[0] == 1
             args = {"first": first, "second": second, "pooled": single and rows > GRAM_ROWS, "final": outline.final}
-            blocks.append(Block("pairs", {**args, "path": list(path), **params}, gram))
+            memory, disk = 8 * rows * outline.width + min(8 * rows**2, 900 << 20), 16 * rows * len(path)
+            blocks.append(Block("pairs", {**args, "path": list(path), **params}, gram, memory, disk))
     return [*gram, *blocks]
 
 
@@ -156,7 +159,7 @@ def _vote(
     pieces = []
     for run in runs(count, max(CHUNK_CELLS // max(len(multipliers), classes**2), 32)):
         values = kernel_values(run)
-        pulls = np.stack([values[:, a:b] @ multipliers[a:b] for a, b in zip(bounds, bounds[1:], strict=False)], axis=1)
+        pulls = np.stack([values[:, a:b] @ multipliers[a:b] for a, b in pairwise(bounds)], axis=1)
         decisions = pulls - pulls.transpose(0, 2, 1) + machine["bias"]
         rows, diagonal = np.arange(len(values)), np.arange(classes)
         decisions[:, diagonal, diagonal] = np.inf

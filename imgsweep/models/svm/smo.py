@@ -14,7 +14,7 @@ BARRED = np.float32(1e30)
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _tagged(value: float, index: int) -> int:
+def _tagged(value: float, index: int) -> np.int32:
     return np.int32(np.int32(np.float32(value).view(np.int32) & ~INDEX) | np.int32(index))
 
 
@@ -53,7 +53,7 @@ def optimise(
         if widest <= INDEX or g_i - bottom < tolerance:
             return step
 
-        j = best & INDEX
+        j = int(best) & INDEX
         row_j = kernel[j]
         bend = max(np.float64(diagonal_i) + diagonal[j] - 2.0 * row_i[j], flat * largest)
         room_i, room_j = high[i] - beta[i], beta[j] - low[j]
@@ -69,7 +69,7 @@ def optimise(
             best = max(best, _tagged(max(g[t] - bottom - no_rise[t], zero), t))
         if best <= INDEX:
             return step + 1
-        i = best & INDEX
+        i = int(best) & INDEX
     return max_steps
 
 

@@ -94,7 +94,7 @@ class Pool:
             gaps = rising.max(axis=1) - falling.min(axis=1)
             if gaps.max() <= TOLERANCE:
                 return True
-            self._admit(rising, falling, wanted=max(128, np.count_nonzero(beta.any(axis=0)) // 3))
+            self._admit(rising, falling, wanted=max(128, int(beta.any(axis=0).sum()) // 3))
             before = beta.take(self.members, axis=1)
             after = before.copy()
             for fit in np.flatnonzero(gaps > TOLERANCE):

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: demo test lint bench redis
+.PRECIOUS: $(VENV)/.with-%
+
+demo: $(VENV)/.installed
+	$(BIN)/imgsweep run digits --out runs/demo
+
+test: $(VENV)/.with-test redis
+	$(BIN)/python -m pytest -n 2 --dist loadfile $(TESTS)
+
+lint: $(VENV)/.with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: $(VENV)/.with-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.with-%: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+redis:
+	@command -v redis-server >/dev/null || { \
+	  echo "The tests need redis-server: installing it with the system's package manager."; \
+	  if command -v apt-get >/dev/null; then $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq redis-server; \
+	  elif command -v dnf >/dev/null; then $(SUDO) dnf install -y redis; \
+	  elif command -v brew >/dev/null; then brew install redis; \
+	  else echo "Found no apt-get, dnf or brew: please install Redis yourself." >&2; exit 1; fi; }

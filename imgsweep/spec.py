@@ -1,0 +1,97 @@
+"""A SPEC is "name key=value key=v1,v2": a feature or a model, each comma list an axis of the grid."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+
+from imgsweep.errors import InputError
+from imgsweep.features import feature
+from imgsweep.models import FAMILIES, family
+from imgsweep.params import Param, Params, with_defaults
+
+MAX_COMBINATIONS = 100_000
+TRANSFORMS = {"pca": Param(kind=int, low=1, high=4096), "scale": Param(default="none", words=("none", "standard"))}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One point of a SPEC's grid: a name, and one value for each key that was given."""
+
+    name: str
+    given: Params
+
+    @classmethod
+    def from_json(cls, fields: Params) -> "Choice":
+        return cls(fields["name"], {key: value for key, value in fields.items() if key != "name"})
+
+    def to_json(self) -> Params:
+        return {"name": self.name, **self.given}
+
+    def __str__(self) -> str:
+        words = (str(value).lower() if isinstance(value, bool) else value for value in self.given.values())
+        return " ".join([self.name, *(f"{key}={word}" for key, word in zip(self.given, words, strict=True))])
+
+
+def parse_models(spec: str) -> list[Choice]:
+    name, axes = _split(spec)
+    if name not in FAMILIES:
+        raise InputError(f"there is no model {name!r}; choose from {', '.join(FAMILIES)}")
+    return _expand(name, axes, family(name).PARAMS)
+
+
+def parse_features(spec: str) -> list[Choice]:
+    name, axes = _split(spec)
+    names = name.split("+")
+    if len(set(names)) < len(names):
+        raise InputError(f"{name!r} joins a feature to itself")
+    declared = {_key(name, part, key): param for part in names for key, param in feature(part).PARAMS.items()}
+    return _expand(name, axes, {**declared, **TRANSFORMS})
+
+
+def model_params(choice: Choice) -> Params:
+    return with_defaults(family(choice.name).PARAMS, choice.given)
+
+
+def feature_parts(choice: Choice) -> list[tuple[str, Params]]:
+    """The features that are joined, each with all its keys."""
+    return [
+        (
+            part,
+            {key: choice.given.get(_key(choice.name, part, key), p.default) for key, p in feature(part).PARAMS.items()},
+        )
+        for part in choice.name.split("+")
+    ]
+
+
+def check_grid_size(count: int) -> None:
+    if count > MAX_COMBINATIONS:
+        raise InputError(
+            f"the grid has {count:,} combinations and the limit is {MAX_COMBINATIONS:,}: list fewer values"
+        )
+
+
+def _key(name: str, part: str, key: str) -> str:
+    return key if name == part else f"{part}.{key}"
+
+
+def _split(spec: str) -> tuple[str, dict[str, list[str]]]:
+    """A value runs to the next key, so it may hold spaces, as a folder's name does."""
+    name, *rest = re.split(r"(?<!\S)([\w.]+)\s*=", spec)
+    if not re.fullmatch(r"\w+(\s*\+\s*\w+)*", name.strip()):
+        raise InputError(f"cannot read {spec!r}: write a name and then its keys, as in 'knn k=1,3 weights=distance'")
+    keys, values = rest[::2], rest[1::2]
+    if len(set(keys)) < len(keys):
+        raise InputError(f"{spec!r} gives a key twice: list its values once, with commas between them")
+    axes = {key: [word.strip() for word in text.strip().split(",")] for key, text in zip(keys, values, strict=True)}
+    return "".join(name.split()).lower(), axes
+
+
+def _expand(name: str, axes: dict[str, list[str]], declared: Mapping[str, Param]) -> list[Choice]:
+    for key in axes:
+        if key not in declared:
+            raise InputError(f"{name} has no key {key!r}; its keys are {', '.join(declared)}")
+    values = [dict.fromkeys(declared[key].parse(key, word) for word in words) for key, words in axes.items()]
+    check_grid_size(math.prod(map(len, values)))
+    return [Choice(name, dict(zip(axes, point, strict=True))) for point in product(*values)]

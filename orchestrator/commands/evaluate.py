@@ -1,0 +1,93 @@
+"""`imgsweep evaluate`: a saved model on new labelled images."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from imgsweep import __version__
+from imgsweep.data.dataset import TEST, Dataset, some
+from imgsweep.errors import InputError
+from imgsweep.model import Answers
+from imgsweep.model_file import load
+from imgsweep.params import Params
+from imgsweep.stats.metrics import baseline
+from orchestrator.commands.predict import classify
+from orchestrator.merge import FORMAT, Evidence, Scored, test_scores, timeline
+from orchestrator.outputs import EVALUATION_FILES, check_folder, run_folder
+from orchestrator.plan.images import Images, open_source
+from orchestrator.report import write_report
+from orchestrator.scheduler import Scheduler
+from orchestrator.session import run_plan
+from orchestrator.settings import Resources, Source
+from orchestrator.tables import write_tables
+from tasks.unit import key_of
+
+METRIC = "balanced_accuracy"
+
+
+def evaluate(model_path: Path, source: Source, out: Path | None, resources: Resources) -> Params:
+    model = load(model_path)
+    if out:
+        check_folder(out, EVALUATION_FILES)
+    dataset = _on_classes(_test_part(open_source(source)), list(model.classes))
+
+    def plan(scheduler: Scheduler) -> Params:
+        images, answers = Images.survey(scheduler, dataset), list[Answers]()
+        shards, search = [unit.shards[0] for unit in images.surveys], images.duplicates_unit()
+        classify(scheduler, model_path, dataset, shards, lambda _, own: answers.append(own))
+        predicted = np.concatenate(
+            [np.delete(a.predicted, skip) for a, skip in zip(answers, images.unreadable, strict=True)]
+        )
+        if (predicted < 0).any():
+            raise InputError(f"{images.dataset.names[predicted.argmin()]} cannot be decoded; remove it")
+        scheduler.require([search])
+        readable, duplicates = images.dataset, scheduler.store.arrays(search.key)["groups"]
+        groups, classes = duplicates if readable.groups is None else readable.groups, len(readable.classes)
+        test = test_scores(readable.labels, predicted, groups, classes, METRIC, seed=0)
+        results = {
+            "format": FORMAT,
+            "imgsweep": __version__,
+            "kind": "evaluation",
+            "id": key_of(images.digest, model.description, predicted.tolist()),
+            **images.describe(duplicates, source.data, []),
+            "images": {"train": 0, "test": len(readable)},
+            "metric": METRIC,
+            "baseline": {"cv": None, "test": baseline(readable.labels, readable.labels, classes)},
+            "trials": [{**model.description, "status": "ok", "seconds": 0.0, "cv": None, "test": test}],
+            "best": 0,
+            "tasks": scheduler.counts(),
+            "timeline": timeline(scheduler),
+        }
+        scored = Scored(np.arange(len(readable)), predicted)
+        evidence = Evidence(readable, images.look, test={0: scored})
+        folder = out or Path("runs") / f"evaluation-{results['id'][:6]}"
+        with run_folder(folder, results) as draft:
+            write_tables(draft, results, evidence)
+            write_report(draft / "report.html", results, evidence)
+        return {**results, "folder": str(folder)}
+
+    return run_plan(plan, resources, title="evaluate")
+
+
+def _test_part(dataset: Dataset) -> Dataset:
+    """Data that brings a split was most likely trained on: scoring its other parts would flatter the model."""
+    if dataset.parts is None or len(np.unique(dataset.parts)) == 1:
+        return dataset
+    last = dataset.parts.max()
+    note = f"The data brings a split, so only its {'test' if last == TEST else 'val'} part is scored."
+    return replace(dataset.subset(dataset.parts == last), notes=[*dataset.notes, note])
+
+
+def _on_classes(dataset: Dataset, known: list[str]) -> Dataset:
+    """Number the classes as the model does. Those that it never learnt come last, and are always wrong."""
+    if (dataset.labels < 0).any():
+        raise InputError("these images have no labels to score against; `imgsweep predict` takes unlabelled ones")
+    present = [dataset.classes[label] for label in np.unique(dataset.labels)]
+    new = [name for name in present if name not in known]
+    if len(new) == len(present):
+        raise InputError(f"the model knows none of these classes ({some(new)}); it was trained on {some(known)}")
+    number = {name: index for index, name in enumerate([*known, *new])}
+    labels = np.array([number.get(name, -1) for name in dataset.classes])[dataset.labels]
+    notes = [f"The model never learnt these classes, so it is always wrong on them: {some(new, 10)}."] if new else []
+    return replace(dataset, labels=labels, classes=list(number), notes=[*dataset.notes, *notes])

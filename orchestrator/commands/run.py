@@ -1,0 +1,85 @@
+"""`imgsweep run`."""
+
+import os
+import re
+from pathlib import Path
+
+from imgsweep.data.dataset import Dataset
+from imgsweep.data.sources import from_arrays
+from imgsweep.model_file import save
+from imgsweep.params import Params
+from orchestrator.merge import merge
+from orchestrator.outputs import SWEEP_FILES, check_folder, run_folder
+from orchestrator.plan.grid import check_grid
+from orchestrator.plan.images import open_source
+from orchestrator.plan.sweep import build_model, search, set_up
+from orchestrator.plan.trials import Trials
+from orchestrator.report import write_report
+from orchestrator.scheduler import Scheduler, with_needs
+from orchestrator.session import run_plan
+from orchestrator.settings import Resources, Settings, sweep_options, to_toml
+from orchestrator.tables import write_tables
+
+PROCESS_BYTES = 300 << 20  # a worker's libraries and buffers
+
+
+def run_sweep(flags: Params, config: str | os.PathLike[str] | None) -> Params:
+    dataset, settings, resources, out = _checked(flags, config)
+
+    def plan(scheduler: Scheduler) -> Params:
+        findings = search(scheduler, set_up(scheduler, dataset, settings))
+        experiment, best = findings.experiment, findings.best
+        results, evidence = merge(scheduler, findings)
+        folder = out or Path("runs") / f"{_short_name(settings.data)}-{results['id'][:6]}"
+        with run_folder(folder, results) as draft:
+            (draft / "sweep.toml").write_text(to_toml(experiment.settings), encoding="utf-8", errors="backslashreplace")
+            write_tables(draft, results, evidence)
+            if best is not None:
+                trial, labels = findings.trials[best] if findings.trials else None, experiment.training.labels
+                model = build_model(scheduler, experiment, experiment.grid[best], findings.refits[best], trial, labels)
+                save(model, draft / "model.imgsweep")
+            write_report(draft / "report.html", results, evidence)
+        return {**results, "folder": str(folder)}
+
+    return run_plan(plan, resources, title=_short_name(settings.data))
+
+
+def estimate_sweep(flags: Params, config: str | os.PathLike[str] | None) -> Params:
+    """Survey the images, and count the rest."""
+    dataset, settings, resources, _ = _checked(flags, config)
+
+    def plan(scheduler: Scheduler) -> Params:
+        experiment = set_up(scheduler, dataset, settings, dry=True)
+        planner = Trials(scheduler.store, experiment.training, experiment.features, experiment.grid)
+        trials = [planner.trial(one, settings.metric) for one in experiment.grid if experiment.split.folds]
+        leaders = {one.model.name: one for one in experiment.grid}.values()  # stand-ins for the families' best
+        refits = [planner.refit(one, experiment.split.test) for one in leaders]
+        to_do = [*experiment.undone, *scheduler.missing(trials)]
+        refitting = with_needs(unit for refit in refits for unit in (refit.unit, *refit.tests)).keys() - with_needs(
+            trials
+        )
+        widths = {repr(e): e.width for feature in experiment.features.values() for e in feature.extractors}
+        images = len(experiment.images.dataset)
+        return {
+            "combinations": len(experiment.grid),
+            "cached": len(scheduler.outcomes),
+            "to_do": len(to_do),
+            "refits": len(refitting),
+            "memory": PROCESS_BYTES + planner.largest_block,
+            "disk": images * (4 * sum(widths.values()) + 12 * len(trials)) + planner.disk,
+        }
+
+    return run_plan(plan, resources.model_copy(update={"broker": None}), title=_short_name(settings.data))
+
+
+def _checked(flags: Params, config: str | os.PathLike[str] | None) -> tuple[Dataset, Settings, Resources, Path | None]:
+    arrays = flags["data"] if isinstance(flags.get("data"), tuple) else None
+    settings, resources, out = sweep_options({**flags, "data": "arrays"} if arrays else flags, config)
+    check_grid(settings)
+    if out:
+        check_folder(out, SWEEP_FILES)
+    return from_arrays(*arrays) if arrays else open_source(settings), settings, resources, out
+
+
+def _short_name(data: str) -> str:
+    return re.sub(r"[^\w-]+", "-", Path(data).resolve().stem)[:40] or "images"

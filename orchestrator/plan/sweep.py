@@ -1,0 +1,170 @@
+"""A sweep, phase by phase: survey -> extract -> prepare and trial -> refit and test."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib import import_module
+
+import numpy as np
+
+from imgsweep.data.dataset import Dataset
+from imgsweep.data.splits import Split, make_split
+from imgsweep.matrix import Spread
+from imgsweep.model import Model
+from imgsweep.models.base import Verdict
+from imgsweep.pca import Projection
+from imgsweep.spec import model_params
+from imgsweep.stats.calibration import calibration_curve
+from orchestrator.plan.features import Extraction, Feature
+from orchestrator.plan.grid import Combination, combinations, spelled_out, table_features
+from orchestrator.plan.images import Images, put_given
+from orchestrator.plan.trials import Refit, Training, Trials
+from orchestrator.scheduler import Scheduler
+from orchestrator.settings import Settings
+from orchestrator.words import about_images, class_counts, data_problems
+from tasks.unit import Outcome, Unit
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Everything that is settled before a model is fitted."""
+
+    settings: Settings  # with the grid spelled out
+    images: Images
+    duplicates: np.ndarray
+    split: Split
+    training: Training
+    features: Mapping[str, Feature]
+    grid: Sequence[Combination]
+    broken: Mapping[str, Outcome]  # features that could not be extracted
+    undone: Sequence[Unit]  # what a dry run left out
+
+
+@dataclass(frozen=True)
+class Findings:
+    experiment: Experiment
+    trials: Sequence[Unit]  # none without cross-validation
+    outcomes: Sequence[Outcome]  # one a combination
+    refits: Mapping[int, Refit]  # each family's best
+    best: int | None
+    tied: set[int]
+    corrected: float | None
+
+
+def set_up(scheduler: Scheduler, dataset: Dataset, settings: Settings, *, dry: bool = False) -> Experiment:
+    """Survey, split and extract. A dry run extracts nothing, and guesses the spreads that are not cached."""
+    with ThreadPoolExecutor(1) as aside:  # the split, and the slow import that it needs, while the workers are busy
+        if settings.folds or dataset.parts is None:
+            aside.submit(import_module, "sklearn.model_selection")
+        images = Images.survey(scheduler, dataset)
+        choices = [choice for table in settings.grid for choice in table_features(table, images.look)]
+        extraction, search = Extraction(images, choices), images.duplicates_unit()
+        extracts = extraction.extract_units()
+        failures = scheduler.run([search, *([] if dry else extracts)])
+    scheduler.require([search])
+    duplicates = scheduler.store.arrays(search.key)["groups"]
+    split = make_split(
+        images.dataset, duplicates, **settings.model_dump(include={"test_size", "folds", "seed", "stratify"})
+    )
+    described = images.describe(duplicates, settings.data, split.notes)
+    parts = f"{len(split.train):,} to train on in {split.folds} folds, {len(split.test):,} to test on."
+    for line in (about_images(described), class_counts(described), *data_problems(described), parts):
+        scheduler.progress.note(line)
+
+    broken, measures = (
+        _isolate_failures(scheduler, extraction, failures),
+        extraction.measure_units(scheduler.store, split.train),
+    )
+    undone = scheduler.missing([*extracts, *measures.values()]) if dry else []
+    if not dry:
+        scheduler.run([unit for name, unit in measures.items() if name not in broken])
+    spreads = {}
+    for name, unit in measures.items():
+        outcome, width = scheduler.outcomes.get(unit.key), extraction.extractors[name].width
+        spreads[name] = Spread(**outcome.result) if outcome and outcome.ok else Spread(width, 1, 1, width)
+        if outcome and not outcome.ok:
+            broken[name] = outcome
+
+    features = {str(choice): extraction.feature(choice, spreads) for choice in choices}
+    training = Training.of(images.dataset.labels, split.train, split.fold)
+    tables = spelled_out(settings.grid, images.look, lambda choice: training.outline(features[str(choice)]))
+    unusable = {
+        feature: broken[name] for feature, names in extraction.names.items() for name in names if name in broken
+    }
+    settings = settings.model_copy(update={"grid": tables})
+    return Experiment(settings, images, duplicates, split, training, features, combinations(tables), unusable, undone)
+
+
+def _isolate_failures(scheduler: Scheduler, extraction: Extraction, outcomes: Sequence[Outcome]) -> dict[str, Outcome]:
+    """If extracting the features together failed anywhere, try each alone there, so that only the culprit is lost."""
+    if all(outcome.ok for outcome in outcomes):
+        return {}
+    alone = {name: extraction.images.extract_units([extractor]) for name, extractor in extraction.extractors.items()}
+    return {name: outcome for name, units in alone.items() for outcome in scheduler.run(units) if not outcome.ok}
+
+
+def search(scheduler: Scheduler, experiment: Experiment) -> Findings:
+    """Rank by cross-validation, then refit each family's best and predict the test set with it."""
+    settings, grid = experiment.settings, experiment.grid
+    planner = Trials(scheduler.store, experiment.training, experiment.features, grid)
+    trials = [planner.trial(combination, settings.metric) for combination in grid] if experiment.split.folds else []
+    outcomes = [experiment.broken.get(str(combination.feature), Outcome("ok")) for combination in grid]
+    usable = [index for index, outcome in enumerate(outcomes) if outcome.ok]
+    if trials:
+        for index, outcome in zip(usable, scheduler.run([trials[index] for index in usable]), strict=True):
+            outcomes[index] = outcome
+
+    while True:  # a combination whose refit fails gives way to the next best
+        ranked = sorted((i for i in usable if outcomes[i].ok), key=lambda i: -outcomes[i].result.get("score", 0))
+        leaders = {grid[index].model.name: index for index in reversed(ranked)}
+        refits = {index: planner.refit(grid[index], experiment.split.test) for index in sorted(leaders.values())}
+        comparisons = [_comparison(scheduler, experiment, [trials[i] for i in ranked])] if trials and ranked else []
+        work = {index: [refit.unit, *refit.tests] for index, refit in refits.items()}
+        scheduler.run([*comparisons, *(unit for units in work.values() for unit in units)])
+        failed = {i: o for i, units in work.items() for unit in units if not (o := scheduler.outcomes[unit.key]).ok}
+        if not failed:
+            break
+        outcomes = [failed.get(index, outcome) for index, outcome in enumerate(outcomes)]
+
+    tied, corrected = set(), None
+    for unit, outcome in zip(comparisons, scheduler.require(comparisons), strict=True):
+        tied = {
+            index for index, is_tied in zip(ranked, scheduler.store.arrays(unit.key)["tied"], strict=True) if is_tied
+        }
+        corrected = outcome.result["corrected"]
+    return Findings(experiment, trials, outcomes, refits, ranked[0] if ranked else None, tied, corrected)
+
+
+def _comparison(scheduler: Scheduler, experiment: Experiment, ranked: Sequence[Unit]) -> Unit:
+    training, settings = experiment.training, experiment.settings
+    rows = {"y": training.y, "fold": training.fold, "groups": experiment.split.groups[training.rows]}
+    trials = put_given(scheduler.store, {"keys": [unit.key for unit in ranked]}, rows)
+    return Unit("compare", {"trials": trials, "metric": settings.metric, "seed": settings.seed})
+
+
+def build_model(
+    scheduler: Scheduler,
+    experiment: Experiment,
+    choice: Combination,
+    refit: Refit,
+    trial: Unit | None,
+    labels: np.ndarray,
+) -> Model:
+    """`labels` are the data set's classes that the refit learnt; the trial's out-of-fold answers calibrate it."""
+    store, feature, calibration = scheduler.store, experiment.features[str(choice.feature)], None
+    if trial:
+        queried = experiment.training.fold >= 0
+        verdict = Verdict(**store.arrays(trial.key))[queried]
+        calibration = calibration_curve(verdict.margin, verdict.predicted == experiment.training.y[queried])
+    return Model(
+        description={"feature": choice.feature.to_json(), "model": choice.model.to_json()},
+        classes=[experiment.images.dataset.classes[label] for label in labels],
+        scale=experiment.images.look.scale,
+        extractors=feature.extractors,
+        weights=feature.weights,
+        projection=Projection(**store.arrays(refit.projection)).first(feature.components) if refit.projection else None,
+        family=choice.model.name,
+        params=model_params(choice.model),
+        state=store.arrays(refit.unit.key),
+        calibration=calibration,
+    )

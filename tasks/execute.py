@@ -1,0 +1,58 @@
+"""Runs one unit, in whichever process a runner chose. Running it twice is harmless."""
+
+import os
+import socket
+import sys
+import time
+from importlib import import_module
+
+from imgsweep.errors import ImgsweepError
+from imgsweep.params import Params
+from tasks.shards import ChangedFile
+from tasks.store import LostEntry, StoreError
+from tasks.unit import Outcome, Status, key_of
+from tasks.workspace import Workspace
+
+# A step is the function of that name: (workspace, **args) -> (JSON result, arrays). No other code can be asked for.
+STEPS = {
+    **dict.fromkeys(("survey", "duplicates", "extract", "measure"), "tasks.steps.images"),
+    **dict.fromkeys(("decompose", "project"), "tasks.steps.transforms"),
+    **dict.fromkeys(("prepare", "trial", "compare", "refit", "test"), "tasks.steps.models"),
+    "predict": "tasks.steps.saved",
+}
+
+
+def execute(workspace: Workspace, kind: str, args: Params) -> Outcome:
+    key, worker, started = key_of(kind, args), f"{socket.gethostname()}:{os.getpid()}", time.perf_counter()
+    status: Status = "failed"
+    try:
+        if kind not in STEPS:
+            raise ImgsweepError(f"there is no step {kind!r}")
+        if header := workspace.store.header(key):
+            return Outcome("ok", header["result"], seconds=header["seconds"], worker=worker)
+        result, arrays = getattr(import_module(STEPS[kind]), kind)(workspace, **args)
+        seconds = time.perf_counter() - started
+        if arrays is not None:  # else the step wrote its own entries
+            workspace.store.put(key, result, arrays, seconds)
+        return Outcome("ok", result, seconds=seconds, worker=worker)
+    except LostEntry as lost:
+        status, error = "lost", str(lost)
+    except (StoreError, ChangedFile) as fatal:
+        status, error = "fatal", str(fatal)
+    except ImgsweepError as known:
+        error = str(known)
+    except MemoryError as exhausted:
+        error = f"ran out of memory: {exhausted}".strip(": ")
+    except Exception as unexpected:  # it fails only what needs this unit
+        error = f"{type(unexpected).__name__}: {unexpected}"
+    return Outcome(status, error=error, seconds=time.perf_counter() - started, worker=worker)
+
+
+def allow_many_open_files() -> None:
+    """Every shard of a memory-mapped matrix holds a file descriptor."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        most = 10240 if hard == resource.RLIM_INFINITY else min(hard, 65536)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))

@@ -1,0 +1,130 @@
+"""The store keeps each unit's result by key, and alone says what is done. Deleting it loses only time."""
+
+import re
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from imgsweep.errors import ImgsweepError, InputError
+from imgsweep.matrix import Arrays
+from imgsweep.params import Params
+from tasks.entry import Damaged, read_arrays, read_header, write_entry
+
+KEY = re.compile(r"[0-9a-f]{32}")
+OWN_FILE = re.compile(r"[0-9a-f]{32}(\.part)?")
+
+
+class LostEntry(ImgsweepError):
+    """An entry that the run relied on is missing or damaged. Planning the run again computes it anew."""
+
+
+class StoreError(ImgsweepError):
+    """The store cannot be written."""
+
+
+def open_store(location: str) -> "Store":
+    if "://" not in location:
+        return Store(Path(location))
+    from tasks.remote_store import RemoteStore
+
+    return RemoteStore(location)
+
+
+class Store:
+    """A store in a folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.absolute()
+        self.location = str(self.folder)
+
+    def identity(self) -> str:
+        """Tells this store from any other, wherever it is mounted. Creates the store if there is none."""
+        mark = self.folder / "id"
+        try:
+            (self.folder / "entries").mkdir(parents=True, exist_ok=True)
+            mark.mkdir(exist_ok=True)
+            if not any(mark.iterdir()):
+                (mark / uuid.uuid4().hex[:12]).touch()
+            return min(path.name for path in mark.iterdir())  # if two processes made one at once, they still agree
+        except OSError as error:
+            raise InputError(f"cannot use {self.location} as the store ({error.strerror}); see --store") from error
+
+    def headers(self, keys: Sequence[str]) -> list[Params | None]:
+        return [self.header(key) for key in keys]
+
+    def header(self, key: str) -> Params | None:
+        """An entry's `result` and `seconds`, or None if it has to be computed."""
+        try:
+            return read_header(lambda count: self._first_bytes(key, count))
+        except (FileNotFoundError, Damaged):
+            return None
+
+    def result(self, key: str) -> Params:
+        if (header := self.header(key)) is None:
+            raise self._lost(key)
+        return header["result"]
+
+    def arrays(self, key: str) -> Arrays:
+        try:
+            return read_arrays(self._on_disk(key))
+        except FileNotFoundError:
+            raise self._lost(key) from None
+        except Damaged:
+            self.discard(key)
+            raise self._lost(key) from None
+
+    def put(self, key: str, result: Params, arrays: Arrays, seconds: float = 0) -> None:
+        """Write an entry whole or not at all. If the power fails before it reaches the disk, its checksums tell."""
+        self._write(key, lambda file: write_entry(file, {"result": result, "seconds": seconds}, arrays))
+
+    def discard(self, key: str) -> None:
+        self._path(key).unlink(missing_ok=True)
+
+    def sizes(self) -> dict[str, int]:
+        """The bytes of each entry, and of what interrupted writes left behind."""
+        sizes = {}
+        for path in (self.folder / "entries").glob("*"):
+            with suppress(FileNotFoundError):
+                if OWN_FILE.fullmatch(path.name):
+                    sizes[path.name] = path.stat().st_size
+        return sizes
+
+    def clear(self) -> None:
+        for name in Store.sizes(self):
+            (self.folder / "entries" / name).unlink(missing_ok=True)
+
+    def _path(self, key: str) -> Path:
+        if not isinstance(key, str) or not KEY.fullmatch(key):
+            raise ImgsweepError(f"{key!r} is not a key of the store")
+        return self.folder / "entries" / key
+
+    def _on_disk(self, key: str) -> Path:
+        return self._path(key)
+
+    def _first_bytes(self, key: str, count: int) -> bytes:
+        with self._path(key).open("rb") as file:
+            return file.read(count)
+
+    def _write(self, key: str, fill: Callable[[BinaryIO], object]) -> None:
+        path = self._path(key)
+        draft = path.with_name(f"{uuid.uuid4().hex}.part")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("wb") as file:
+                fill(file)
+            draft.replace(path)
+        except OSError as error:
+            if not draft.exists() and isinstance(error, FileNotFoundError):  # the store was cleaned meanwhile
+                raise self._lost(key) from None
+            raise StoreError(
+                f"cannot write to the store in {self.folder}: {error.strerror}. Make room (`imgsweep clean`) or choose "
+                "another place (--store), then run the same command again"
+            ) from error
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+    def _lost(self, key: str) -> LostEntry:
+        return LostEntry(f"entry {key} of the store {self.location} is missing or damaged")

@@ -1,0 +1,48 @@
+"""What a step may read: entries of the store, as the library's own types, and the images of a shard."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from imgsweep.data.decode import Shard
+from imgsweep.errors import InputError
+from imgsweep.extraction import Extractor
+from imgsweep.matrix import Arrays, Matrix, Part, Spread
+from imgsweep.models.base import Problem
+from tasks.shards import unpack
+from tasks.store import Store
+
+
+@dataclass(frozen=True)
+class Workspace:
+    store: Store
+    at_hand: Mapping[str, Shard] | None = None  # on the user's own machine, images need not be copied to the store
+
+    def images(self, key: str) -> Shard:
+        return self.at_hand[key] if self.at_hand else unpack(self.store.arrays(key))
+
+    def admit(self, extractor: Extractor) -> Extractor:
+        """A worker reads no folder that a message names."""
+        if self.at_hand is None and any(
+            isinstance(v, str) and Path(v).is_absolute() for v in extractor.params.values()
+        ):
+            raise InputError(f"workers cannot read the folder that '{extractor.name}' names; run it without --broker")
+        return extractor
+
+    def all_arrays(self, keys: Sequence[str]) -> list[Arrays]:
+        return [self.store.arrays(key) for key in keys]
+
+    def matrix(self, key: str) -> Matrix:
+        """An entry holds either a matrix's values, or its `parts` (the keys of their shards) and chosen `rows`."""
+        arrays = self.store.arrays(key)
+        if "values" in arrays:
+            return Matrix.of(arrays["values"])
+        parts = [Part(self.all_arrays(p["shards"]), p["width"], p["weight"]) for p in self.store.result(key)["parts"]]
+        return Matrix(parts, arrays["rows"])
+
+    def problem(self, key: str) -> Problem:
+        """A matrix whose entry also holds labels, folds and the spread."""
+        arrays, spread = self.store.arrays(key), Spread(**self.store.result(key)["spread"])
+        return Problem(self.matrix(key), arrays["y"].astype(np.intp), arrays["fold"], spread)

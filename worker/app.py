@@ -1,0 +1,34 @@
+"""The Celery app, as both its workers and its orchestrators configure it."""
+
+from celery import Celery
+
+from tasks.ledger import SOCKET_SECONDS
+
+RUN_UNIT = "imgsweep.run_unit"  # the only task: (run, kind, args)
+
+
+def make_app(broker: str) -> Celery:
+    app = Celery("imgsweep", broker=broker, set_as_current=False, fixups=[])
+    app.conf.update(
+        accept_content=["json"],
+        task_ignore_result=True,  # results go through the ledger
+        task_acks_late=True,
+        task_reject_on_worker_lost=False,  # the orchestrator owns retries; Celery's would never end
+        task_send_sent_event=True,
+        task_publish_retry=False,
+        worker_prefetch_multiplier=1,
+        worker_send_task_events=True,
+        worker_lost_wait=0.5,
+        worker_soft_shutdown_timeout=5,  # within Docker's 10 s
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
+        broker_transport_options={
+            "socket_timeout": SOCKET_SECONDS,
+            "socket_connect_timeout": SOCKET_SECONDS,
+            "socket_keepalive": True,
+            "max_retries": 0,
+        },
+    )
+    return app
