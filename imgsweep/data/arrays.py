@@ -23,7 +23,6 @@ from imgsweep.data.limits import MAX_ARRAY_BYTES, MAX_ENTRIES, MAX_PIXELS
 from imgsweep.errors import InputError
 
 _CHANNELS = (1, 3, 4)
-_KEYS = (("images", "labels"), ("x", "y"), ("data", "target"), ("images", "target"))
 
 
 def join_parts(parts: Mapping[int, tuple[ArrayLike, ArrayLike | None]], *, source: str) -> Dataset:
@@ -102,9 +101,8 @@ def cell_text(value: object) -> str:
 
 
 def _find_keys(keys: dict[str, str], path: Path) -> dict[int, tuple[str, str]]:
-    for images, labels in sorted(_KEYS, key=lambda pair: pair[1] not in keys):
-        if images in keys and (labels in keys or images != "data"):
-            return {TRAIN: ("images" if "images" in keys else images, labels)}
+    if single := next((key for key in ("images", "x") if key in keys), None):
+        return {TRAIN: (single, next((key for key in ("labels", "y", "target") if key in keys), "labels"))}
     for images, labels in (("x_{}", "y_{}"), ("{}_images", "{}_labels")):
         pairs = {part: (images.format(name), labels.format(name)) for part, name in enumerate(PART_NAMES)}
         if found := {part: pair for part, pair in pairs.items() if pair[0] in keys}:

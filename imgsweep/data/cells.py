@@ -15,6 +15,7 @@ from imgsweep.errors import InputError
 
 _WORKBOOKS = (".xlsx", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", *_WORKBOOKS)
+_UNSEEN = str.maketrans("\xa0", " ", "\0\u200b\ufeff")
 
 
 def read_cells(file: File, name: str) -> list[list[str]]:
@@ -22,7 +23,12 @@ def read_cells(file: File, name: str) -> list[list[str]]:
     _check_size(file.size(), name)
     content = file.read()
     rows = _workbook_rows(content, name) if suffix(name) in _WORKBOOKS else _text_rows(content, name)
-    return [[unicodedata.normalize("NFC", cell).strip() for cell in row] for row in rows]
+    return [[_tidy(cell) for cell in row] for row in rows]
+
+
+def _tidy(cell: str) -> str:
+    """Without the differences that nobody can see, so that they do not make two classes of one."""
+    return cell.strip(" \t\r\n\0") if cell.isascii() else unicodedata.normalize("NFC", cell.translate(_UNSEEN)).strip()
 
 
 def _text_rows(content: bytes, name: str) -> list[list[str]]:
@@ -56,7 +62,8 @@ def _workbook_rows(content: bytes, name: str) -> list[list[str]]:
         if zipfile.is_zipfile(io.BytesIO(content)):
             _check_size(sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()), name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheet = max(map(book.get_sheet_by_name, book.sheet_names), key=lambda sheet: sheet.height)
+        sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names]
+        sheet = max(sheets, key=lambda sheet: sheet.height)
         return [[cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {name} as a workbook ({error}). Save it as CSV.") from error

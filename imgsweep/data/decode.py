@@ -17,7 +17,7 @@ Scale = tuple[float, float]
 BYTE_SCALE: Scale = (0.0, 255.0)
 REDUCED_SIDE = 512  # a large JPEG is decoded at 1/2, 1/4 or 1/8 size while its short side stays at least this
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-_BATCH_VALUES = 2**21
+_BATCH_VALUES, _BATCH_IMAGES = 2**21, 4096
 _FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000")  # EPS would start Ghostscript
 _DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _LIGHT_INK = 0.85  # a drawing lighter than this would vanish on white
@@ -70,7 +70,7 @@ def thumbnail(image: np.ndarray, side: int, peak: float = 255.0) -> np.ndarray:
 def array_batches(rows: np.ndarray) -> Iterator[np.ndarray]:
     """Views of bounded size, shaped (n, height, width, channels)."""
     rows = np.asarray(rows if rows.ndim == 4 else rows[..., np.newaxis])
-    step = max(1, _BATCH_VALUES // int(np.prod(rows.shape[1:])))
+    step = max(1, min(_BATCH_VALUES // int(np.prod(rows.shape[1:])), _BATCH_IMAGES))
     return (rows[start : start + step] for start in range(0, len(rows), step))
 
 
@@ -124,7 +124,7 @@ def rescale(batch: np.ndarray, scale: Scale | None) -> np.ndarray:
         if batch.dtype == np.uint16:
             values /= np.where(peaks > 255, 257, 1)
         elif batch.dtype.kind == "f":
-            values *= np.where((peaks <= 1) & (batch % 1 > 0).any(axis=(1, 2, 3), keepdims=True), 255, 1)
+            values *= np.where((peaks <= 1) & (batch > np.floor(batch)).any(axis=(1, 2, 3), keepdims=True), 255, 1)
     return np.nan_to_num(values.clip(0, 255), copy=False).astype(np.float32)
 
 
@@ -150,10 +150,10 @@ def _read_frame(image: Image.Image, data: bytes, side: int | None) -> tuple[np.n
 
 def _orientation(image: Image.Image) -> int:
     try:
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        orientation = int(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:  # damaged metadata is no reason to lose the picture
         return 1
-    return int(orientation) if orientation in range(1, 9) else 1
+    return orientation if 1 <= orientation <= 8 else 1
 
 
 def _by_mode(image: Image.Image) -> np.ndarray:

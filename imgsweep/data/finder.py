@@ -1,6 +1,7 @@
 """Finds the image that a cell of a label table names."""
 
 import posixpath
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
@@ -32,7 +33,7 @@ class Finder:
         for start in range(len(components)):
             names = self._by_ending.get("/".join(components[start:]), [])
             # Folders that the table names may be missing here, but must not be contradicted.
-            names = [name for name in names if not start or name.count("/") <= len(components) - start]
+            names = [name for name in names if not start or name.count("/") < len(components) - start]
             if names:
                 names = [path] if path in names else names
                 for name in names:
@@ -40,7 +41,7 @@ class Finder:
                     if name in self._listing.faults:
                         self.found.faults[name] = self._listing.faults[name]
                 return [name for name in names if self.wanted(name)] or names[:1]
-        return []
+        return self.find(cell[:-2]) if re.fullmatch(r"\d+\.0", cell) else []  # pandas writes ids so beside a gap
 
     def unnamed(self) -> int:
         """How many images near the table no cell has led to, if they were ever listed."""
@@ -65,4 +66,4 @@ class Finder:
 
 def _fold(path: str) -> str:
     """Windows ignores case, and a Mac stores accents as separate characters."""
-    return unicodedata.normalize("NFC", path).casefold()
+    return unicodedata.normalize("NFKC", path).casefold()

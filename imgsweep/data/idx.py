@@ -3,6 +3,7 @@
 import gzip
 import math
 import re
+import zipfile
 import zlib
 from collections.abc import Iterable
 from typing import IO
@@ -51,7 +52,7 @@ def read_idx(file: File, name: str) -> np.ndarray:
             return _parse(gzip.GzipFile(fileobj=stream) if zipped else stream, name)
     except InputError:
         raise
-    except (OSError, EOFError, ValueError, zlib.error) as error:
+    except (OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {name} ({error}). Copy or download it again.") from error
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -54,12 +55,12 @@ def open_dataset(
         if str(data) not in NAMED:
             raise InputError(f"{data} does not exist. DATA is {_FORMS}.")
         dataset = _keep(NAMED[str(data)](), wanted)
-    elif path.is_dir() or kind == ".zip":
+    elif path.is_dir() or (kind == ".zip" and path.is_file()):
         dataset = _read_listing(list_folder(path) if path.is_dir() else list_zip(path), path, wanted, columns)
-    elif reason := fault(str(path)) if kind != ".npz" else None:
-        raise InputError(f"Cannot read {data}: {reason}.")
-    elif kind == ".npz":
+    elif kind == ".npz" and path.is_file():
         dataset = _keep(read_npz(path), wanted)
+    elif reason := fault(str(path)):
+        raise InputError(f"Cannot read {data}: {reason}.")
     elif kind in (*TABLE_SUFFIXES, ".txt"):
         finder = Finder(lambda: list_folder(path.parent), wanted, folder=path.parent.resolve())
         dataset = read_tables({path.name: File(str(path))}, finder, columns)
@@ -154,7 +155,9 @@ def _find_tables(listing: Listing, images: list[str]) -> list[str]:
 
 
 def _has_class_folders(images: list[str]) -> bool:
-    folders = {folder for path in {name.rpartition("/")[0] for name in images} for folder in path.split("/") if folder}
+    paths = [path.split("/") for path in {name.rpartition("/")[0] for name in images}]
+    wrappers = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*paths, strict=False))))
+    folders = {folder for path in paths for folder in path[wrappers:] if folder}
     return sum(part_named(folder) is None and not _NOT_A_CLASS.fullmatch(folder) for folder in folders) > 1
 
 

@@ -146,18 +146,17 @@ def _find_header(name: str, cells: list[list[str]], finder: Finder, columns: Col
     """The header is above the first row that names an image, and below any title. With none, columns are 1, 2, ..."""
     rows = {number: row for number, row in enumerate(cells, 1) if any(row)}
     wide = [number for number, row in rows.items() if sum(map(bool, row)) > 1 or _is_heading(row[0], columns)]
-    header = first = None
-    for number in wide[:_SAMPLE]:
-        if any(is_image(cell) or (cell and finder.find(cell)) for cell in rows[number]):
-            first = number
-            break
-        if header is None or _likeness(rows[number], columns) >= _likeness(rows[header], columns):
-            header = number
+    wide = (wide if len(wide) > 1 else list(rows))[:_SAMPLE]
+    plain = next((number for number in wide if _likeness(rows[number], columns) > 1), 0)  # surely the header
+    first = next((number for number in wide if any(map(is_image, rows[number])) and number > plain), None)
+    first = first or next((number for number in wide if number > plain and any(map(finder.find, rows[number]))), None)
     if first is None:
         raise InputError(
             f"No row at the top of {name} names an image in or below its folder. "
             "A label table needs a column of file names and a column of labels."
         )
+    above = [number for number in reversed(wide) if number < first]
+    header = max(above, key=lambda number: _likeness(rows[number], columns), default=None)
     headings = rows[header] if header else [str(at + 1) for at in range(len(rows[first]))]
     body = {}
     for number, row in rows.items():
@@ -193,8 +192,10 @@ def _label_columns(table: _Table, image: int, columns: Columns) -> list[int]:
     """Columns with a fitting heading, or else all that have no other use."""
     used = {image, _split_column(table, (image,)), *table.matching(columns.group), *table.matching(_IMAGE_HEADING)}
     filled = [at for at in range(len(table.headings)) if at not in used and any(row[at] for row in table.rows.values())]
-    others = [at for at in filled if table.headings[at] and at not in table.matching(_GROUP_HEADING)]
-    return [at for at in table.matching(_LABEL_HEADING) if at in filled] or others or filled
+    filled = [at for at in filled if at not in table.matching(_GROUP_HEADING)]
+    if headed := table.matching(_LABEL_HEADING):
+        return [at for at in headed if at in filled]
+    return [at for at in filled if table.headings[at]] or filled
 
 
 def _split_column(table: _Table, taken: tuple[int, ...]) -> int | None:

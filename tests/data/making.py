@@ -1,0 +1,59 @@
+"""Small pictures and data sets for the tests of imgsweep.data."""
+
+import io
+import struct
+import zlib
+
+import numpy as np
+from PIL import Image
+
+from imgsweep.data.dataset import Dataset
+from imgsweep.data.survey import summarise, survey_shard
+
+
+def photo(seed, size=(96, 64)):
+    """Smooth colour at two scales, different for each seed."""
+    random = np.random.default_rng(seed)
+    coarse, fine = (Image.fromarray(random.integers(0, 230, (n, n, 3), np.uint8)).resize(size) for n in (4, 20))
+    return Image.blend(coarse, fine, 0.4)
+
+
+def encode(image, kind="PNG", **options):
+    stream = io.BytesIO()
+    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(stream, kind, **options)
+    return stream.getvalue()
+
+
+def write(root, *names, content=None):
+    """A file for each name: a small picture of its own, unless `content` is given."""
+    for name in names:
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(encode(photo(zlib.crc32(name.encode()), (12, 8))) if content is None else content)
+    return root
+
+
+def idx(array, code=0x08):
+    values = array.astype(array.dtype.newbyteorder(">")).tobytes()
+    return struct.pack(f">2xBB{array.ndim}I", code, array.ndim, *array.shape) + values
+
+
+def labelled(dataset):
+    return [(name, dataset.classes[label]) for name, label in zip(dataset.names, dataset.labels, strict=True)]
+
+
+def surveyed(dataset):
+    shard = dataset.images if isinstance(dataset.images, np.ndarray) else [file.read() for file in dataset.images]
+    return summarise(dataset, *survey_shard(shard))
+
+
+def of_labels(labels, *, parts=None, groups=None):
+    labels = np.asarray(labels)
+    return Dataset(
+        names=[str(row) for row in range(len(labels))],
+        images=np.zeros((len(labels), 1, 1), np.uint8),
+        labels=labels,
+        classes=[f"c{label}" for label in range(labels.max() + 1)],
+        parts=None if parts is None else np.asarray(parts),
+        groups=None if groups is None else np.asarray(groups),
+    )
