@@ -26,6 +26,8 @@ Group = Annotated[str | None, Option(metavar="REGEX", help="Paths with the same 
 LabelColumn = Annotated[str | None, Option(metavar="NAME", help="A label table's column of labels.")]
 ImageColumn = Annotated[str | None, Option(metavar="NAME", help="A label table's column of images.")]
 OutFolder = Annotated[Path | None, Option(metavar="DIR", help="Where to write. [default: a folder under runs/]")]
+Pictures = Annotated[list[str], Argument(metavar="PATH...", help="Images, folders, or one IDX or .npz file.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Of the random starts.")]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model.imgsweep, or the run folder that holds one.")]
 
 
@@ -140,6 +142,76 @@ def export(
     from orchestrator.settings import resources_from
 
     print(plain(str(export(run_dir, trial, all_images=all_images, out=out, resources=resources_from(flags)))))
+
+
+@app.command()
+def quantize(
+    paths: Pictures,
+    k: Annotated[str, Option("-k", metavar="K,...", help="Numbers of colours, up to 256.")] = "64,32,16,4",
+    out: OutFolder = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    broker: Broker = None,
+    store: Store = None,
+    time_limit: TimeLimit = None,
+) -> None:
+    """Reduce images to k colours, and write them as palette PNGs."""
+    flags = dict(locals())
+    from orchestrator.commands.quantize import quantize
+    from orchestrator.settings import resources_from
+    from orchestrator.terminal import print_explored
+
+    print_explored(quantize(paths, k=k, seed=seed, out=out, resources=resources_from(flags)))
+
+
+@app.command()
+def segment(
+    paths: Pictures,
+    k: Annotated[str, Option("-k", metavar="K,...", help="Numbers of regions, up to 64.")] = "2,5",
+    method: Annotated[str | None, Option(metavar="NAME,...", help="kmeans, spectral, ncut. [default: all]")] = None,
+    truth: Annotated[Path | None, Option(metavar="DIR", help="Masks to score against: STEM.png, STEM_1.png.")] = None,
+    out: OutFolder = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    broker: Broker = None,
+    store: Store = None,
+    time_limit: TimeLimit = None,
+) -> None:
+    """Divide images into k regions, and write their label maps."""
+    flags = dict(locals())
+    from orchestrator.commands.segment import segment
+    from orchestrator.settings import resources_from
+    from orchestrator.terminal import print_explored
+
+    print_explored(segment(paths, k=k, method=method, truth=truth, seed=seed, out=out, resources=resources_from(flags)))
+
+
+@app.command()
+def eigen(
+    data: Annotated[str, Argument(metavar="DATA", help=f"{DATA_HELP} Labels are optional.")],
+    components: Annotated[int | None, Option(metavar="N", help="[default: 64, or as many as there are]")] = None,
+    standardize: Annotated[bool, Option(help="Divide each pixel by its standard deviation.")] = True,
+    size: Annotated[int | None, Option(metavar="N", help="Resize to NxN. [default: 64, or as is if small]")] = None,
+    out: OutFolder = None,
+    include: Include = None,
+    exclude: Exclude = None,
+    label_column: LabelColumn = None,
+    image_column: ImageColumn = None,
+    jobs: Jobs = None,
+    broker: Broker = None,
+    store: Store = None,
+    time_limit: TimeLimit = None,
+) -> None:
+    """Find the principal components of a set of images."""
+    flags = dict(locals())
+    from orchestrator.commands.eigen import eigen
+    from orchestrator.settings import resources_from, source_from
+    from orchestrator.terminal import print_explored
+
+    source, resources = source_from(flags), resources_from(flags)
+    print_explored(
+        eigen(source, components=components, standardize=standardize, size=size, out=out, resources=resources)
+    )
 
 
 @app.command()

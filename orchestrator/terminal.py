@@ -31,11 +31,11 @@ def print_results(results: Params) -> None:
         _console().print(_ranked_table(results))
     else:
         print_lines([words.about_images(results), *words.data_problems(results)])
-    tasks = results["tasks"]
-    where = (
-        f"Report: {results['folder']}/report.html ({tasks['computed']:,} tasks computed, {tasks['reused']:,} reused)"
-    )
-    print_lines([*words.failures(results)[:10], *words.conclusions(results), where])
+    print_lines([*words.failures(results)[:10], *words.conclusions(results), words.where(results)])
+
+
+def print_explored(results: Params) -> None:
+    print_lines([*words.explored(results), *words.skipped_files(results["skipped"]), words.where(results)])
 
 
 def print_estimate(estimate: Params) -> None:

@@ -44,11 +44,13 @@ def class_counts(described: Params) -> str:
     return f"Classes: {', '.join(counts[:12])}{f' and {len(counts) - 12:,} more' * (len(counts) > 12)}."
 
 
+def skipped_files(skipped: list[Params]) -> list[str]:
+    reasons = ", ".join(f"{reason} ({n:,})" for reason, n in Counter(s["reason"] for s in skipped).most_common(3))
+    return [f"Skipped {counted(len(skipped), 'file')}, such as {skipped[0]['path']}: {reasons}."] if skipped else []
+
+
 def data_problems(described: Params) -> list[str]:
-    lines, duplicates = [], described["duplicates"]
-    if skipped := described["skipped"]:
-        reasons = ", ".join(f"{reason} ({n:,})" for reason, n in Counter(s["reason"] for s in skipped).most_common(3))
-        lines.append(f"Skipped {counted(len(skipped), 'file')}, such as {skipped[0]['path']}: {reasons}.")
+    lines, duplicates = skipped_files(described["skipped"]), described["duplicates"]
     if duplicates:
         copies = sum(len(one["images"]) for one in duplicates)
         lines.append(f"{copies:,} images are copies of one another, in {counted(len(duplicates), 'set')}.")
@@ -61,11 +63,16 @@ def data_problems(described: Params) -> list[str]:
 
 def conclusions(results: Params) -> list[str]:
     """The first line names the winner."""
-    trials, metric = results["trials"], results["metric"]
     if results["best"] is None:
         return ["No combination succeeded."]
+    best = results["trials"][results["best"]]
+    return [f"{'Best' if best['cv'] else 'Model'}: {trial_name(best)}.", *performance(results), *rivals(results)]
+
+
+def performance(results: Params) -> list[str]:
+    """How good the winner is, and how sure that is."""
+    trials, metric, lines = results["trials"], results["metric"], []
     best, name = trials[results["best"]], METRIC_NAMES[metric]
-    lines = [f"{'Best' if best['cv'] else 'Model'}: {trial_name(best)}."]
     if test := best["test"]:
         low, high = (figure(end, metric) for end in test["interval"])
         images = counted(int(np.sum(test["confusion"])), "test image")
@@ -79,6 +86,12 @@ def conclusions(results: Params) -> list[str]:
         lines.append(f"Cross-validated {name}: {figure(best['cv'][metric], metric)}{corrected * (succeeded > 1)}.")
     if guess := results["baseline"]["test"] or results["baseline"]["cv"]:
         lines.append(f"Always guessing the commonest class scores {figure(guess[metric], metric)}.")
+    return lines
+
+
+def rivals(results: Params) -> list[str]:
+    """What ties with the winner, and what may yet beat it."""
+    trials, lines = results["trials"], []
     if (tied := sum(bool(trial.get("tied")) for trial in trials)) > 1:
         index = results["smallest_tied"]
         smallest = "the winner" if index == results["best"] else f"{trial_name(trials[index])} (trial {index})"
@@ -89,6 +102,45 @@ def conclusions(results: Params) -> list[str]:
             f"{edge['key']}={edge['value']:g} is the {edge['side']} value tried; a {further} one may do better."
         )
     return lines
+
+
+def task_counts(results: Params) -> str:
+    return f"{results['tasks']['computed']:,} tasks computed, {results['tasks']['reused']:,} reused"
+
+
+def explored(results: Params) -> list[str]:
+    """What `quantize`, `segment` or `eigen` found. The first line is the headline."""
+    settings = results["settings"]
+    if results["kind"] == "eigen":
+        ratios, (height, width, *colour) = results["explained_variance_ratio"], settings["shape"]
+        return [
+            f"{counted(len(ratios), 'component')} explain{'s' * (len(ratios) == 1)} {sum(ratios):.2%} of the variance",
+            f"{counted(results['data']['count'], 'image')}, taken as {'colour' if colour else 'grey'} at "
+            f"{width}x{height}, with each pixel {'z-scored' if settings['standardize'] else 'centred'}.",
+        ]
+    images, (*others, last) = counted(len(results["images"]), "image"), settings["ks"]
+    ks = f"{', '.join(map(str, others))} and {last}" if others else str(last)
+    if results["kind"] == "quantize":
+        return [f"{images} in {ks} colour{'s' * (ks != '1')}", *map(_palette_line, results["summary"])]
+    scored = [row for row in results["summary"] if row["adjusted_rand"] is not None]
+    return [
+        f"{images} in {ks} region{'s' * (ks != '1')}",
+        *(f"{row['method']} k={row['k']}: mean adjusted Rand index {row['adjusted_rand']:.3f}" for row in scored),
+    ]
+
+
+def decibels(psnr: float | None) -> str:
+    return "exact" if psnr is None else f"{psnr:.2f} dB"
+
+
+def _palette_line(row: Params) -> str:
+    if row["psnr"] is None:
+        return f"k={row['k']}: nothing was lost"
+    return f"k={row['k']}: mean PSNR {decibels(row['psnr'])}, and {decibels(row['random_psnr'])} with random colours"
+
+
+def where(results: Params) -> str:
+    return f"Report: {results['folder']}/report.html ({task_counts(results)})"
 
 
 def failures(results: Params) -> list[str]:

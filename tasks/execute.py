@@ -19,6 +19,7 @@ STEPS = {
     **dict.fromkeys(("decompose", "project"), "tasks.steps.transforms"),
     **dict.fromkeys(("prepare", "trial", "compare", "refit", "test"), "tasks.steps.models"),
     "predict": "tasks.steps.saved",
+    **dict.fromkeys(("quantize", "segment", "eigen", "weigh"), "tasks.steps.explore"),
 }
 
 

@@ -1,12 +1,16 @@
-"""report.html."""
+"""report.html: one file that needs no network. docs/report.md describes it."""
 
-from html import escape
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from imgsweep.params import Params
-from orchestrator.merge import Evidence
-from orchestrator.words import conclusions
+
+if TYPE_CHECKING:
+    from orchestrator.merge import Evidence
 
 
-def write_report(path: Path, results: Params, evidence: Evidence) -> None:
-    path.write_text("".join(f"<p>{escape(line)}</p>" for line in conclusions(results)), encoding="utf-8")
+def write_report(path: Path, results: Params, evidence: "Evidence") -> None:
+    """The report of a sweep or of an evaluation."""
+    from orchestrator.report.sweep import write_sweep_report  # here, so that workers start before Jinja2 loads
+
+    write_sweep_report(path, results, evidence)

@@ -1,0 +1,25 @@
+"""Pictures as small files, for people to look at."""
+
+import cv2
+import numpy as np
+
+LOSSLESS_SIDE = 48  # a picture this small is shown enlarged, where JPEG's artefacts would stand out
+
+
+def shrunk(image: np.ndarray, side: int, *, blend: bool = True) -> np.ndarray:
+    """Fitted into a square. Without `blend`, no value appears that the picture does not have."""
+    height, width = image.shape[:2]
+    if (factor := side / max(height, width)) >= 1:
+        return image
+    size = max(1, round(width * factor)), max(1, round(height * factor))
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if blend else cv2.INTER_NEAREST_EXACT)
+
+
+def preview(image: np.ndarray, side: int) -> bytes:
+    """A uint8 grey, RGB or RGBA picture fitted into a square: a JPEG, or a PNG if it is tiny or has alpha."""
+    image = np.atleast_3d(shrunk(image, side))
+    if image.shape[2] > 1:
+        image = cv2.cvtColor(image, cv2.COLOR_RGB2BGR if image.shape[2] == 3 else cv2.COLOR_RGBA2BGRA)
+    if max(image.shape[:2]) <= LOSSLESS_SIDE or image.shape[2] == 4:
+        return cv2.imencode(".png", image)[1].tobytes()
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 84])[1].tobytes()
