@@ -6,8 +6,6 @@ from scipy.special import stdtrit
 from imgsweep.stats.metrics import Counts, ratio
 
 _Z = 1.959963984540054
-# An image weighs about 1 / (the size of its class) ** this. MCC lies between the plain and the averaged scores.
-_CLASS_EMPHASIS = {"accuracy": 0.0, "mcc": 0.75, "balanced_accuracy": 1.0, "macro_f1": 1.0}
 
 
 def interval(
@@ -36,7 +34,10 @@ def interval(
     chance = 1 / max(2, int(np.count_nonzero(counts.support))) if metric == "mcc" else 0
     share = min(max(chance + (1 - chance) * score, 0), 1)
     variance = float(np.sum(np.bincount(group_of, influence) ** 2)) * (1 - chance) ** 2
-    size = _effective_size(share, variance, counts.support[truth] ** -_CLASS_EMPHASIS[metric], group_of)
+    weights = np.ones(len(truth)) if metric in ("accuracy", "mcc") else 1 / counts.support[truth]
+    size = _effective_size(share, variance, weights, group_of)
+    if metric == "mcc":  # it learns only from pairs of images of different classes, which uneven classes make rare
+        size = min(size, max((len(truth) - counts.support @ counts.support / len(truth)) / (1 - chance), 1))
     low, high = (_wilson(share, size) - chance) / (1 - chance)
     down, up = (0, 0) if metric == "accuracy" else _reach_of_one_class(counts, slopes)
     return max(float(min(low, score + down)), lowest), min(float(max(high, score + up)), 1.0)
