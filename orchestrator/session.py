@@ -1,5 +1,6 @@
 """Gives a plan its scheduler, on this machine or on a cluster, and clears up whatever happens."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from typing import TypeVar
@@ -10,7 +11,7 @@ from orchestrator.progress import Progress
 from orchestrator.runners import Runner
 from orchestrator.scheduler import Scheduler
 from orchestrator.settings import Resources
-from tasks.store import LostEntry, Store, open_store
+from tasks.store import LostEntry, Store, StoreError, open_store
 
 T = TypeVar("T")
 
@@ -18,23 +19,35 @@ MOST_REPEATED_LOSSES = 3
 
 
 def run_plan(plan: Callable[[Scheduler], T], resources: Resources, *, title: str) -> T:
-    """A plan is a plain function, so if the store loses an entry it is simply called again: the rest is cached."""
     store = open_store(resources.store)
     store.identity()
     with (
         closing(Progress(title, quiet=resources.quiet)) as progress,
         closing(_runner(resources, store, progress)) as runner,
     ):
-        scheduler, losses = Scheduler(store, runner, progress), []
-        while True:
-            try:
-                return plan(scheduler)
-            except LostEntry as lost:
-                losses.append(str(lost))
-                if losses.count(str(lost)) >= MOST_REPEATED_LOSSES:
-                    raise
-                progress.note(f"Computing again: {lost}")
-                scheduler.start_over()
+        try:
+            return _until_nothing_is_lost(plan, Scheduler(store, runner, progress))
+        except KeyboardInterrupt:
+            progress.note("Stopped. The same command goes on from here.")
+            raise
+
+
+def _until_nothing_is_lost(plan: Callable[[Scheduler], T], scheduler: Scheduler) -> T:
+    """A plan is a plain function, so if the store loses an entry it is simply called again: the rest is cached."""
+    losses: Counter[str] = Counter()
+    while True:
+        try:
+            return plan(scheduler)
+        except LostEntry as lost:
+            losses[str(lost)] += 1
+            if losses[str(lost)] >= MOST_REPEATED_LOSSES:
+                raise StoreError(
+                    f"{lost}, however often it is computed. Check the disk, and that workers use this very store "
+                    "and not a copy of it"
+                ) from None
+            scheduler.progress.note(f"Computing again: {lost}")
+            scheduler.store.wary = len(losses) > 1  # there may be many more: find them all in one pass
+            scheduler.start_over()
 
 
 def _runner(resources: Resources, store: Store, progress: Progress) -> Runner:

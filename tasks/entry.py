@@ -6,10 +6,10 @@ The file holds the header's checksum and length, the header, and then each array
 import json
 import math
 import mmap
+import os
 import struct
 from collections.abc import Callable
 from functools import lru_cache
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -57,14 +57,12 @@ def read_header(first_bytes: Callable[[int], bytes]) -> Params:
     return {**json.loads(text), "end": end}
 
 
-def read_arrays(path: Path) -> Arrays:
-    """Read-only views of the file. A process verifies each version of a file once."""
-    with path.open("rb") as file:
-        status = path.stat()
-        small = status.st_size < MAPPED_FROM
-        content = file.read() if small else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+def read_arrays(file: BinaryIO) -> Arrays:
+    """Read-only views of the file, which outlive it. A process verifies each version of a file once."""
+    status = os.fstat(file.fileno())
+    content = file.read() if status.st_size < MAPPED_FROM else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     header = read_header(lambda count: content[:count])
-    verified = _verified(path, status.st_ino, status.st_size, status.st_mtime_ns)
+    verified = _verified(file.name, status.st_ino, status.st_size, status.st_mtime_ns)
     arrays, end = {}, header["end"]
     for name, dtype, shape, checksum in header["arrays"]:
         start = _aligned(end)

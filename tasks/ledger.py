@@ -6,9 +6,9 @@ each unit at work. All of them expire unless renewed, so nothing stays behind.
 
 import json
 import re
-import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, fields
 from typing import Any
 
 from redis import AuthenticationError, Redis
@@ -36,25 +36,23 @@ return 1
 """
 RENEW = f"""
 local holder = redis.call('GET', KEYS[3])
-if holder == ARGV[2] or (not holder and redis.call('HEXISTS', KEYS[2], ARGV[1]) == 0) then
-    redis.call('SET', KEYS[3], ARGV[2], 'EX', {LEASE_SECONDS})
-end
+local wanted = redis.call('EXISTS', KEYS[1]) == 1 and redis.call('HEXISTS', KEYS[2], ARGV[1]) == 0
+if wanted and (holder == ARGV[2] or not holder) then redis.call('SET', KEYS[3], ARGV[2], 'EX', {LEASE_SECONDS}) end
 """
 COMMIT = f"""
-local holder = redis.call('GET', KEYS[3])
-if holder == ARGV[2] then redis.call('DEL', KEYS[3]) end
+if redis.call('GET', KEYS[3]) == ARGV[2] then redis.call('DEL', KEYS[3]) end
 if redis.call('EXISTS', KEYS[1]) == 0 then return end
 if ARGV[4] == 'ok' then
     if redis.call('HSETNX', KEYS[2], ARGV[1], ARGV[3]) == 0 then return end
     redis.call('EXPIRE', KEYS[2], {RUN_SECONDS})
-elseif holder and holder ~= ARGV[2] then return end
-redis.call('RPUSH', KEYS[5], ARGV[1] .. ' ' .. ARGV[3])
+end
+redis.call('RPUSH', KEYS[5], ARGV[1] .. ' ' .. ARGV[2] .. ' ' .. ARGV[3])
 redis.call('EXPIRE', KEYS[5], {RUN_SECONDS})
 """
 
 
 def without_password(url: str) -> str:
-    return re.sub(r"(?<=//).*@", "***@", url).split("?")[0]
+    return re.sub(r"^(\w+://)?.*@", r"\1***@", url).split("?")[0]
 
 
 def unreachable(broker: str, error: Exception) -> str:
@@ -65,13 +63,15 @@ def unreachable(broker: str, error: Exception) -> str:
 
 def connect(url: str) -> Any:
     """A client that fails at once rather than retrying: its callers know how long to wait, and say so."""
-    try:
-        timeouts = {"socket_timeout": SOCKET_SECONDS, "socket_connect_timeout": SOCKET_SECONDS}
-        return Redis.from_url(url, decode_responses=True, retry=Retry(NoBackoff(), 0), **timeouts)
-    except ValueError:
-        raise InputError(
-            f"{without_password(url)} is not a Redis URL; write it as redis://localhost or redis://:PASSWORD@host:6379"
-        ) from None
+    timeouts = {"socket_timeout": SOCKET_SECONDS, "socket_connect_timeout": SOCKET_SECONDS}
+    if url.startswith(("redis://", "rediss://")):
+        with suppress(ValueError):
+            return Redis.from_url(
+                url, decode_responses=True, encoding_errors="replace", retry=Retry(NoBackoff(), 0), **timeouts
+            )
+    raise InputError(
+        f"{without_password(url)} is not a Redis URL; write it as redis://localhost or redis://:PASSWORD@host:6379"
+    )
 
 
 def queue_name(store_id: str, version: str = __version__) -> str:
@@ -107,11 +107,17 @@ class Roster:
         self.redis.pipeline().delete(f"{WORKERS}:{name}").srem(WORKERS, name).execute()
 
     def workers(self) -> list[Worker]:
-        return [Worker(**json.loads(text)) for text in self._living(WORKERS, "get").values()]
+        """Another version may say more or less of itself, and must still be named."""
+        records = map(json.loads, self._living(WORKERS, "get").values())
+        return [Worker(*(record.get(field.name) for field in fields(Worker))) for record in records]
 
     def runs(self) -> dict[str, Params]:
-        living = self._living(RUNS, "hgetall")
-        return {run: {**json.loads(fields["progress"]), "state": fields["state"]} for run, fields in living.items()}
+        """Each run's progress, its state, and for how many seconds it has been silent, by Redis's own clock."""
+        return {
+            run: json.loads(record["progress"])
+            | {"state": record["state"], "silent": RUN_SECONDS - self.redis.ttl(f"{RUNS}:{run}")}
+            for run, record in self._living(RUNS, "hgetall").items()
+        }
 
     def _living(self, index: str, read: str) -> dict[str, Any]:
         names, pipe = sorted(self.redis.smembers(index)), self.redis.pipeline(transaction=False)
@@ -151,7 +157,7 @@ class Ledger:
         self._script(RENEW, key, holder)
 
     def commit(self, key: str, holder: str, outcome: Outcome) -> None:
-        """The first result counts. A failure counts only if no one else has taken the unit over."""
+        """Only the first result is kept. A failure is only passed on: the orchestrator may try again."""
         self._script(COMMIT, key, holder, outcome.to_json(), outcome.status)
 
     # The orchestrator's side.
@@ -159,15 +165,16 @@ class Ledger:
     def keep_alive(self, progress: Params) -> bool:
         """False once the run has been cancelled."""
         pipe = self.redis.pipeline().hsetnx(self.alive, "state", "running")
-        pipe.hset(self.alive, "progress", json.dumps({**progress, "heard": time.time()})).sadd(RUNS, self.run)
+        pipe.hset(self.alive, "progress", json.dumps(progress)).sadd(RUNS, self.run)
         for name in (RUNS, self.alive, self.results, self.claims, self.wake):
             pipe.expire(name, RUN_SECONDS)
         return pipe.hget(self.alive, "state").execute()[-1] == "running"
 
-    def wait(self, seconds: float) -> list[tuple[str, Outcome]]:
-        popped = self.redis.blmpop(seconds, 1, self.wake, direction="LEFT", count=256)
-        entries = (entry.split(" ", 1) for entry in (popped[1] if popped else ()))
-        return [(key, Outcome.from_json(text)) for key, text in entries]
+    def wait(self, seconds: float) -> list[tuple[str, str, Outcome]]:
+        """The key, holder and outcome of each unit that has ended since the last call."""
+        first, rest = self.redis.pipeline(transaction=False).blpop(self.wake, seconds).lpop(self.wake, 256).execute()
+        entries = (entry.split(" ", 2) for entry in [*(first or ())[1:], *(rest or ())])
+        return [(key, holder, Outcome.from_json(text)) for key, holder, text in entries]
 
     def standings(self, keys: Sequence[str]) -> list[Standing]:
         pipe = self.redis.pipeline().hmget(self.results, keys).mget(map(self._lease, keys)).hmget(self.claims, keys)
@@ -190,9 +197,12 @@ class Ledger:
             self.alive,
         )
 
-    def close(self, unfinished: Iterable[str]) -> None:
-        names = (self.alive, self.results, self.claims, self.wake, *map(self._lease, unfinished))
-        self.redis.pipeline().delete(*names).srem(RUNS, self.run).execute()
+    def forget(self, unfinished: Iterable[str]) -> None:
+        self.redis.delete(self.results, self.claims, self.wake, *map(self._lease, unfinished))
+
+    def end(self) -> None:
+        """From now on no unit of this run is claimed, renewed or committed."""
+        self.redis.pipeline().delete(self.alive).srem(RUNS, self.run).execute()
 
     def _lease(self, key: str) -> str:
         return f"{self.alive}:lease:{key}"

@@ -1,5 +1,7 @@
 """The store keeps each unit's result by key, and alone says what is done. Deleting it loses only time."""
 
+import errno
+import os
 import re
 import uuid
 from collections.abc import Callable, Sequence
@@ -21,7 +23,7 @@ class LostEntry(ImgsweepError):
 
 
 class StoreError(ImgsweepError):
-    """The store cannot be written."""
+    """The store cannot be used, as when its disk is full."""
 
 
 def open_store(location: str) -> "Store":
@@ -38,6 +40,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
         self.location = str(self.folder)
+        self.wary = False  # if set, an entry has a header only once all of it has been verified
 
     def identity(self) -> str:
         """Tells this store from any other, wherever it is mounted. Creates the store if there is none."""
@@ -45,9 +48,11 @@ class Store:
         try:
             (self.folder / "entries").mkdir(parents=True, exist_ok=True)
             mark.mkdir(exist_ok=True)
-            if not any(mark.iterdir()):
+            if not os.access(self.folder / "entries", os.W_OK):
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+            while not (names := [path.name for path in mark.iterdir()]):
                 (mark / uuid.uuid4().hex[:12]).touch()
-            return min(path.name for path in mark.iterdir())  # if two processes made one at once, they still agree
+            return min(names)  # if two processes made one at once, they come to agree
         except OSError as error:
             raise InputError(f"cannot use {self.location} as the store ({error.strerror}); see --store") from error
 
@@ -57,8 +62,10 @@ class Store:
     def header(self, key: str) -> Params | None:
         """An entry's `result` and `seconds`, or None if it has to be computed."""
         try:
+            if self.wary:
+                self.arrays(key)
             return read_header(lambda count: self._first_bytes(key, count))
-        except (FileNotFoundError, Damaged):
+        except (OSError, Damaged, LostEntry):
             return None
 
     def result(self, key: str) -> Params:
@@ -68,7 +75,8 @@ class Store:
 
     def arrays(self, key: str) -> Arrays:
         try:
-            return read_arrays(self._on_disk(key))
+            with self._open(key) as file:
+                return read_arrays(file)
         except FileNotFoundError:
             raise self._lost(key) from None
         except Damaged:
@@ -100,8 +108,8 @@ class Store:
             raise ImgsweepError(f"{key!r} is not a key of the store")
         return self.folder / "entries" / key
 
-    def _on_disk(self, key: str) -> Path:
-        return self._path(key)
+    def _open(self, key: str) -> BinaryIO:
+        return self._path(key).open("rb")
 
     def _first_bytes(self, key: str, count: int) -> bytes:
         with self._path(key).open("rb") as file:

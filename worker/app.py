@@ -1,10 +1,16 @@
 """The Celery app, as both its workers and its orchestrators configure it."""
 
 from celery import Celery
+from kombu import Queue
 
 from tasks.ledger import SOCKET_SECONDS
 
 RUN_UNIT = "imgsweep.run_unit"  # the only task: (run, kind, args)
+
+
+def make_queue(name: str) -> Queue:
+    """A plain list in Redis. Declaring it would leave a binding there for every store ever used."""
+    return Queue(name, no_declare=True)
 
 
 def make_app(broker: str) -> Celery:
@@ -25,6 +31,7 @@ def make_app(broker: str) -> Celery:
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
         broker_transport_options={
+            "ack_emulation": False,  # leases do its job; it would keep a dead worker's messages for an hour
             "socket_timeout": SOCKET_SECONDS,
             "socket_connect_timeout": SOCKET_SECONDS,
             "socket_keepalive": True,

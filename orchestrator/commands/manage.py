@@ -1,6 +1,5 @@
 """`imgsweep status`, `cancel` and `clean`."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -45,7 +44,7 @@ def status(run: str | None, broker: str | None) -> list[str]:
     lines += [f"  {w.name}: {w.busy} of {w.jobs} busy, imgsweep {w.version}, store {w.store}" for w in workers]
     lines.append(f"Runs: {len(runs)}")
     for name, facts in runs.items():
-        state = "its orchestrator is silent" if time.time() - facts["heard"] > SILENT_SECONDS else facts["state"]
+        state = "its orchestrator is silent" if facts["silent"] > SILENT_SECONDS else facts["state"]
         lines.append(f"  {name}: {facts['title']} ({state})")
         lines += [f"    {stage}: {done:.0f} of {total:.0f}" for stage, (done, total) in facts["stages"].items()]
         if facts["best"]:

@@ -1,6 +1,6 @@
 """Runs units on Celery workers, and sends again whatever a dead worker or a restarted Redis let fall."""
 
-import json
+import re
 import threading
 import time
 import uuid
@@ -9,13 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from kombu.exceptions import OperationalError
-from redis import RedisError
+from redis import RedisError, ResponseError
 
 from imgsweep import __version__
-from imgsweep.errors import ImgsweepError, InputError
+from imgsweep.errors import InputError
 from orchestrator.progress import Progress
 from tasks.ledger import (
     LEASE_SECONDS,
+    RUN_SECONDS,
     Ledger,
     Roster,
     Standing,
@@ -27,16 +28,12 @@ from tasks.ledger import (
 )
 from tasks.store import Store
 from tasks.unit import Outcome, Unit
-from worker.app import RUN_UNIT, make_app
+from worker.app import RUN_UNIT, make_app, make_queue
 
 OUTAGES = (RedisError, OperationalError)
 CHECK_SECONDS = 1
 CLAIM_SECONDS = 3  # for a worker that took a message off the queue to claim it
 MOST_CLAIMS = 10  # a unit that this many workers vanished with is taken for the cause
-
-
-class Cancelled(KeyboardInterrupt):
-    """Someone ran `imgsweep cancel`."""
 
 
 @dataclass
@@ -50,6 +47,7 @@ class ClusterRunner:
     def __init__(self, *, broker: str, store: Store, time_limit: float, progress: Progress) -> None:
         self.broker, self.store, self.time_limit, self.progress = broker, store, time_limit, progress
         self.redis, self.app = connect(broker), make_app(broker)
+        self.producer = self.app.amqp.Producer(self.app.connection_for_write(broker))
         self.sent: dict[str, Sent] = {}
         self.ledger = Ledger(self.redis, uuid.uuid4().hex[:8])
         self.slots, self.next_check, self.calm_from = 0, 0.0, 0.0
@@ -59,7 +57,8 @@ class ClusterRunner:
             raise InputError(unreachable(broker, error)) from None
         progress.note(f"Run {self.ledger.run} on {without_password(broker)}")
         self.closed = threading.Event()
-        threading.Thread(target=self._stay_alive, daemon=True).start()
+        self.pulse = threading.Thread(target=self._stay_alive, daemon=True)
+        self.pulse.start()
 
     def room(self) -> int:
         """Little more than the workers can hold: the queue stays short, so runs that share it take turns."""
@@ -82,7 +81,7 @@ class ClusterRunner:
             if time.monotonic() >= self.next_check:
                 self._check_in()
                 ended = self._watch()
-            ended = ended or self.ledger.wait(0.3)
+            ended = ended or self._news()
         except OUTAGES as error:
             self._outage(error)
             time.sleep(0.5)
@@ -97,22 +96,28 @@ class ClusterRunner:
                 self.wait()
 
     def withdraw(self) -> None:
-        """End the run in Redis, and go on under a new name so that no late result is taken for a new one."""
-        ledger, sent = self.ledger, self.sent
-        self.ledger, self.sent, self.next_check = Ledger(self.redis, uuid.uuid4().hex[:8]), {}, 0.0
-        self.slots = 0  # nothing is sent until the new name is announced
-        with suppress(*OUTAGES):  # then its records expire, and workers drop its messages unclaimed
-            ledger.close(sent)
-            for message in self.redis.lrange(self.queue, 0, -1):
-                if _message_id(message).startswith(ledger.run):
-                    self.redis.lrem(self.queue, 0, message)
+        sent, self.sent = self.sent, {}
+        with suppress(*OUTAGES):  # then the records expire, and what still runs does no harm
+            for message in self._queued().values():
+                self.redis.lrem(self.queue, 0, message)
             if sent:
-                self.app.control.revoke([one.message for one in sent.values()], terminate=True, signal="SIGKILL")
+                ids, connection = [one.message for one in sent.values()], self.producer.connection
+                self.app.control.revoke(ids, terminate=True, signal="SIGKILL", connection=connection)
+            self.ledger.forget(sent)
 
     def close(self) -> None:
         self.closed.set()
-        self.withdraw()
-        self.app.close()
+        self.pulse.join(1)
+        with suppress(*OUTAGES):
+            self.ledger.end()
+            self.withdraw()
+        self.producer.connection.collect()
+        self.redis.close()
+
+    def _queued(self) -> dict[str, str]:
+        """This run's messages, by id. The queue is shared, and others' messages are not ours to parse."""
+        own = re.compile(rf'"id": "({self.ledger.run}-\w+)"')
+        return {found[1]: message for message in self.redis.lrange(self.queue, 0, -1) if (found := own.search(message))}
 
     def _publish(self, sent: Sent) -> None:
         unit = sent.unit
@@ -121,7 +126,8 @@ class ClusterRunner:
             RUN_UNIT,
             args=(self.ledger.run, unit.kind, unit.args),
             task_id=sent.message,
-            queue=self.queue,
+            queue=make_queue(self.queue),
+            producer=self.producer,
             time_limit=self.time_limit,
             shadow=unit.name,
             argsrepr=f"run {self.ledger.run}, unit {unit.key[:8]}",
@@ -133,7 +139,9 @@ class ClusterRunner:
         """Say that the run is alive, and count the workers that can serve it."""
         self.next_check, self.queue = time.monotonic() + CHECK_SECONDS, queue_name(self.store.identity())
         if not self.ledger.keep_alive(self.progress.summary()):
-            raise Cancelled
+            self.progress.troubles({f"Run {self.ledger.run} was cancelled."})
+            raise KeyboardInterrupt
+        self.redis.expire(self.queue, RUN_SECONDS)  # or a killed run's messages could stay for ever
         workers = Roster(self.redis).workers()
         self.slots = sum(worker.jobs for worker in workers if worker.queue == self.queue)
         troubles = {self._mismatch(worker) for worker in workers if worker.queue != self.queue}
@@ -156,11 +164,19 @@ class ClusterRunner:
             "give both the same --store"
         )
 
+    def _news(self) -> list[tuple[str, Outcome]]:
+        """A failure counts only from a unit's latest message: an earlier one was given up or withdrawn."""
+        return [
+            (key, outcome)
+            for key, holder, outcome in self.ledger.wait(0.3)
+            if key in self.sent and (outcome.ok or holder == self.sent[key].message)
+        ]
+
     def _watch(self) -> list[tuple[str, Outcome]]:
         """Send again each unit that is neither queued, leased nor done."""
         if not self.sent:
             return []
-        queued = {_message_id(message) for message in self.redis.lrange(self.queue, 0, -1)}
+        queued = self._queued()
         standings = zip(self.sent.values(), self.ledger.standings(list(self.sent)), strict=True)
         outcomes = {sent.unit.key: self._follow(sent, standing, sent.message in queued) for sent, standing in standings}
         return [(key, outcome) for key, outcome in outcomes.items() if outcome]
@@ -181,13 +197,7 @@ class ClusterRunner:
     def _outage(self, error: Exception) -> None:
         self.calm_from = time.monotonic() + LEASE_SECONDS  # workers need that long to take their leases back
         self.next_check = 0.0
-        self.progress.troubles({f"Redis at {without_password(self.broker)} does not answer, so the run waits for it"})
-
-
-def _message_id(message: str) -> str:
-    try:
-        return str(json.loads(message)["headers"]["id"])
-    except (ValueError, LookupError, TypeError) as error:
-        raise ImgsweepError(
-            "the queue holds a message that is not Celery's; use a Redis database of its own"
-        ) from error
+        self.producer.connection.collect()
+        self.producer = self.app.amqp.Producer(self.app.connection_for_write(self.broker))
+        trouble = f"refuses ({error})" if isinstance(error, ResponseError) else "does not answer"
+        self.progress.troubles({f"Redis at {without_password(self.broker)} {trouble}, so the run waits for it"})

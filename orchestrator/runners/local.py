@@ -2,11 +2,12 @@
 
 import os
 import signal
+import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import psutil
@@ -20,45 +21,59 @@ from tasks.unit import Outcome, Unit
 from tasks.workspace import Workspace
 
 
-@dataclass(frozen=True)
+@dataclass
 class Job:
     key: str
-    executor: ProcessPoolExecutor
-    deadline: float
+    process: "Process"
+    began: float | None = None  # once its process is up: the imports are not the first unit's fault
+
+
+class Process:
+    def __init__(self) -> None:
+        environment = {**ONE_THREAD, "PYTHONSAFEPATH": "1"}  # the user's own modules must not shadow any of ours
+        self.executor = ProcessPoolExecutor(1, initializer=_set_up, initargs=(os.getpid(),), env=environment)
+        with _deaf_children():
+            self.up = self.executor.submit(int)
+
+    def kill(self) -> None:
+        self.executor.shutdown(kill_workers=True)
 
 
 class LocalRunner:
     def __init__(self, *, store: str, jobs: int, time_limit: float) -> None:
         self.store, self.jobs, self.time_limit = store, jobs, time_limit
         self.running: dict[Future[Outcome], Job] = {}
-        self.idle = [_start_process() for _ in range(min(jobs, 4))]  # these start while the images are listed
+        self.idle = [Process() for _ in range(min(jobs, 4))]  # these start while the images are listed
 
     def room(self) -> int:
         return self.jobs - len(self.running)
 
     def send(self, unit: Unit) -> None:
-        executor, started = self.idle.pop() if self.idle else _start_process()
-        at_hand = {shard.key: shard.images for shard in unit.shards}
+        self.idle = self.idle or [Process()]
+        process, at_hand = self.idle[-1], {shard.key: shard.images for shard in unit.shards}
         try:
-            future = executor.submit(_run, self.store, at_hand, unit.kind, unit.args)
+            future = process.executor.submit(_run, self.store, at_hand, unit.kind, unit.args)
         except BrokenProcessPool:  # it died while idle
+            self.idle.pop().kill()
             return self.send(unit)
-        allowance = 0 if started.done() else STARTUP_SECONDS
-        self.running[future] = Job(unit.key, executor, time.monotonic() + self.time_limit + allowance)
+        self.running[future] = Job(unit.key, process)
+        self.idle.pop()  # only now, so that `close` finds it wherever Ctrl-C strikes
 
     def wait(self) -> list[tuple[str, Outcome]]:
         wait(self.running, timeout=0.2, return_when=FIRST_COMPLETED)
-        ended = []
+        ended, now = [], time.monotonic()
         for future, job in list(self.running.items()):
+            if job.began is None and job.process.up.done():
+                job.began = now
             if future.done() and not future.exception():
                 outcome = future.result()
-                self.idle.append((job.executor, future))
+                self.idle.append(job.process)
             elif future.done():
                 outcome = Outcome("crashed", error=_how_it_died(future.exception()))
-                job.executor.shutdown(kill_workers=True)
-            elif time.monotonic() > job.deadline:
+                job.process.kill()
+            elif job.began is not None and now - job.began > self.time_limit:
                 outcome = Outcome.timed_out(self.time_limit)
-                job.executor.shutdown(kill_workers=True)
+                job.process.kill()
             else:
                 continue
             del self.running[future]
@@ -70,25 +85,29 @@ class LocalRunner:
 
     def withdraw(self) -> None:
         while self.running:
-            self.running.popitem()[1].executor.shutdown(kill_workers=True)
+            self.running.popitem()[1].process.kill()
 
     def close(self) -> None:
         self.withdraw()
         while self.idle:
-            self.idle.pop()[0].shutdown(kill_workers=True)
+            self.idle.pop().kill()
 
 
-STARTUP_SECONDS = 2  # a new process's imports are not its first unit's fault
-
-
-def _start_process() -> tuple[ProcessPoolExecutor, Future]:
-    environment = {**ONE_THREAD, "PYTHONSAFEPATH": "1"}  # the user's own modules must not shadow any of ours
-    executor = ProcessPoolExecutor(max_workers=1, env=environment)
-    return executor, executor.submit(_set_up, os.getpid())
+@contextmanager
+def _deaf_children() -> Iterator[None]:
+    """Ctrl-C is the orchestrator's to handle. A process inherits this mask, so it is deaf even while it starts."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _set_up(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the orchestrator's to handle
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     process_executor._USE_PSUTIL = False  # loky would take memory-mapped features for a leak, and restart us
     process_executor._MEMORY_LEAK_CHECK_DELAY = 60
     allow_many_open_files()
