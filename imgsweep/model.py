@@ -70,6 +70,14 @@ class Model:
         return labels, np.concatenate(confidences)
 
     def classify(self, shard: Shard) -> Answers:
+        try:
+            return self._classify(shard)
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError(f"the model is damaged: its parts do not fit together ({error!r})") from error
+
+    def _classify(self, shard: Shard) -> Answers:
         predicted, confidence = np.full(len(shard), -1), np.full(len(shard), np.nan)
         features, errors = extract(shard, self.extractors, self.scale)
         readable = np.delete(np.arange(len(shard)), list(errors))
@@ -79,7 +87,7 @@ class Model:
             if self.projection:
                 x = Matrix.of(self.projection.apply(x))
             verdict = family(self.family).predict(self.state, self.params, x)
-            predicted[readable] = verdict.predicted
+            predicted[readable] = np.arange(len(self.classes))[verdict.predicted]  # each must have a name
             if self.calibration is not None:
                 confidence[readable] = np.interp(verdict.margin, self.calibration[0], self.calibration[1])
         return Answers(predicted, confidence, errors)

@@ -15,7 +15,8 @@ from imgsweep.errors import InputError
 from imgsweep.extraction import Extractor
 from imgsweep.features import FEATURES, feature
 from imgsweep.model import Model
-from imgsweep.models import FAMILIES
+from imgsweep.models import FAMILIES, family
+from imgsweep.params import checked
 from imgsweep.pca import Projection
 
 FORMAT = 1
@@ -69,7 +70,8 @@ def read_model(file: BinaryIO, *, name: str) -> Model:
             group, _, array_name = member.rpartition("/")
             groups[group][array_name] = array
         return Model(
-            **{key: manifest[key] for key in ("description", "classes", "scale", "weights", "family", "params")},
+            **{key: manifest[key] for key in ("description", "classes", "scale", "weights", "family")},
+            params=checked(family(manifest["family"]).PARAMS, manifest["params"]),
             extractors=[Extractor(**fields) for fields in manifest["extractors"]],
             projection=Projection(**groups["projection"]) if groups["projection"] else None,
             state=groups["state"],

@@ -54,3 +54,8 @@ class Param:
 
 def with_defaults(declared: Mapping[str, Param], given: Params) -> Params:
     return {key: given.get(key, param.default) for key, param in declared.items()}
+
+
+def checked(declared: Mapping[str, Param], given: Params) -> Params:
+    """Values from a program or a file, held to the same rules as typed ones."""
+    return with_defaults(declared, {key: declared[key].parse(key, str(value)) for key, value in given.items()})

@@ -86,7 +86,10 @@ def _fit_path(problem: Problem, fold: int | None, path: Sequence[float], balance
     x, weight = problem.x[rows], problem.weights(fold, balance)[rows].astype(np.float32)
     rotate = min(len(x), x.width) <= EXACT_SIDE
     projection = fit_projection(x, standardize=False, components=EXACT_SIDE if rotate else None)
-    design = np.hstack([projection.apply(x), np.ones((len(x), 1), np.float32)])
+    unit = np.float32(
+        np.sqrt(projection.total_variance / x.width) or 1
+    )  # the intercept's column, as large as the others
+    design = np.hstack([projection.apply(x), np.full((len(x), 1), unit)])
     coef = np.zeros((problem.classes, design.shape[1]), np.float32)
     for C in path:
         # scikit-learn gives two classes one weight vector: the difference of our two, with twice their penalty.
@@ -94,7 +97,7 @@ def _fit_path(problem: Problem, fold: int | None, path: Sequence[float], balance
         penalty[-1] = 0
         converged = _minimise(design, problem.y[rows], weight, penalty, coef)
         weights = coef[:, :-1].copy() if projection.axes is None else coef[:, :-1] @ projection.axes
-        yield {"mean": projection.mean.astype(np.float32), "weights": weights, "bias": coef[:, -1].copy()}, converged
+        yield {"mean": projection.mean.astype(np.float32), "weights": weights, "bias": coef[:, -1] * unit}, converged
 
 
 def _softmax(logits: np.ndarray) -> np.ndarray:
@@ -120,7 +123,7 @@ def _minimise(design: np.ndarray, y: np.ndarray, weight: np.ndarray, penalty: np
         errors, shares = gradient_at(logits)
         gradient = errors @ design + penalty * coef
         # The second term is what float32 can resolve; it ends fits in which the weights stay near zero.
-        noise = 1e-6 * np.sqrt(np.square(errors).sum() * squares.mean() * len(squares) / len(y))
+        noise = 1e-6 * np.abs(errors).sum() * np.sqrt(squares.mean() / len(y))
         if np.linalg.norm(gradient) <= TOLERANCE * np.linalg.norm(penalty * coef) + noise:
             return True
         if last and (bend := float(np.vdot(last[0], gradient - last[1]))) > 0:
@@ -148,6 +151,12 @@ def _minimise(design: np.ndarray, y: np.ndarray, weight: np.ndarray, penalty: np
     return False
 
 
+def _scaled(gradient: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
+    """Divide by the curvature, but never shift all classes together: that changes no probability."""
+    step = gradient / diagonal
+    return step - step.sum(axis=0) / (1 / diagonal).sum(axis=0) / diagonal
+
+
 def _apply_inverse(
     gradient: np.ndarray, history: Sequence[tuple[np.ndarray, np.ndarray, float]], diagonal: np.ndarray
 ) -> np.ndarray:
@@ -156,10 +165,10 @@ def _apply_inverse(
     for step, change, bend in reversed(history):
         amounts.append(np.vdot(step, result) / bend)
         result -= amounts[-1] * change
-    result /= diagonal
+    result = _scaled(result, diagonal)
     if history:
         _, change, bend = history[-1]
-        result *= bend / np.vdot(change, change / diagonal)
+        result *= bend / np.vdot(change, _scaled(change, diagonal))
     for (step, change, bend), amount in zip(history, reversed(amounts), strict=True):
         result += (amount - np.vdot(change, result) / bend) * step
     return result
