@@ -90,13 +90,11 @@ def merge(scheduler: Scheduler, findings: Findings) -> tuple[Params, Evidence]:
     return results, evidence
 
 
-def test_scores(
-    truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int, metric: str, seed: int
-) -> Params:
+def test_scores(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int, metric: str) -> Params:
     table = confusion(truth, predicted, classes)
     return {
         **scores(table),
-        "interval": list(interval(truth, predicted, groups, classes, metric, seed)),
+        "interval": list(interval(truth, predicted, groups, classes, metric)),
         "errors": int(table.sum() - table.trace()),
         "confusion": table.tolist(),
     }
@@ -156,9 +154,7 @@ def _refitted(
 
     def score(kept: np.ndarray | slice) -> Params:
         rows, predicted = split.test[kept], evidence.test[index].predicted[kept]
-        return test_scores(
-            dataset.labels[rows], predicted, split.groups[rows], len(dataset.classes), settings.metric, settings.seed
-        )
+        return test_scores(dataset.labels[rows], predicted, split.groups[rows], len(dataset.classes), settings.metric)
 
     if not split.repeated.all():
         facts["test"] = score(~split.repeated)

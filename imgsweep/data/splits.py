@@ -33,7 +33,7 @@ def make_split(
     dataset: Dataset, duplicates: np.ndarray, *, test_size: float, folds: int, seed: int, stratify: bool
 ) -> Split:
     """Every class in `train` has a row to fit on in every fold. A class found only in the test part stays there."""
-    _check(dataset, test_size, folds, seed)
+    check_splittable(dataset, test_size, folds, seed)
     labels, rows = dataset.labels, np.arange(len(dataset))
     groups = duplicates = first_alike(duplicates)
     if dataset.groups is not None:
@@ -87,7 +87,8 @@ def duplicate_sets(dataset: Dataset, duplicates: np.ndarray) -> list[DuplicateSe
     return [DuplicateSet(each.tolist(), len(set(dataset.labels[each].tolist())) > 1) for each in sets]
 
 
-def _check(dataset: Dataset, test_size: float, folds: int, seed: int) -> None:
+def check_splittable(dataset: Dataset, test_size: float, folds: int, seed: int) -> None:
+    """The refusals that need no image to be read."""
     if not 0 <= test_size < 1:
         raise InputError(f"--test-size is {test_size}. Give a share from 0 up to 1, such as 0.2.")
     if folds < 0 or folds == 1:

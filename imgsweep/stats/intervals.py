@@ -9,11 +9,11 @@ _Z = 1.959963984540054
 
 
 def interval(
-    truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int, metric: str, seed: int = 0
+    truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int, metric: str
 ) -> tuple[float, float]:
     """Wilson's interval at the effective sample size (Kish; Korn and Graubard), which allows for groups and weights.
 
-    For the accuracy of ungrouped images it is Wilson's interval itself. Nothing is drawn, so `seed` has no effect.
+    For the accuracy of ungrouped images it is Wilson's interval itself.
     """
     truth, predicted = np.asarray(truth, np.int64), np.asarray(predicted, np.int64)
     lowest = -1.0 if metric == "mcc" else 0.0

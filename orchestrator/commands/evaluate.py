@@ -44,7 +44,7 @@ def evaluate(model_path: Path, source: Source, out: Path | None, resources: Reso
         scheduler.require([search])
         readable, duplicates = images.dataset, scheduler.store.arrays(search.key)["groups"]
         groups, classes = duplicates if readable.groups is None else readable.groups, len(readable.classes)
-        test = test_scores(readable.labels, predicted, groups, classes, METRIC, seed=0)
+        test = test_scores(readable.labels, predicted, groups, classes, METRIC)
         results = {
             "format": FORMAT,
             "imgsweep": __version__,

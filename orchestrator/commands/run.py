@@ -6,6 +6,7 @@ from pathlib import Path
 
 from imgsweep.data.dataset import Dataset
 from imgsweep.data.sources import from_arrays
+from imgsweep.data.splits import check_splittable
 from imgsweep.model_file import save
 from imgsweep.params import Params
 from orchestrator.merge import merge
@@ -78,7 +79,9 @@ def _checked(flags: Params, config: str | os.PathLike[str] | None) -> tuple[Data
     check_grid(settings)
     if out:
         check_folder(out, SWEEP_FILES)
-    return from_arrays(*arrays) if arrays else open_source(settings), settings, resources, out
+    dataset = from_arrays(*arrays) if arrays else open_source(settings)
+    check_splittable(dataset, settings.test_size, settings.folds, settings.seed)
+    return dataset, settings, resources, out
 
 
 def _short_name(data: str) -> str:

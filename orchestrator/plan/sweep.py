@@ -1,9 +1,7 @@
 """A sweep, phase by phase: survey -> extract -> prepare and trial -> refit and test."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from importlib import import_module
 
 import numpy as np
 
@@ -53,14 +51,11 @@ class Findings:
 
 def set_up(scheduler: Scheduler, dataset: Dataset, settings: Settings, *, dry: bool = False) -> Experiment:
     """Survey, split and extract. A dry run extracts nothing, and guesses the spreads that are not cached."""
-    with ThreadPoolExecutor(1) as aside:  # the split, and the slow import that it needs, while the workers are busy
-        if settings.folds or dataset.parts is None:
-            aside.submit(import_module, "sklearn.model_selection")
-        images = Images.survey(scheduler, dataset)
-        choices = [choice for table in settings.grid for choice in table_features(table, images.look)]
-        extraction, search = Extraction(images, choices), images.duplicates_unit()
-        extracts = extraction.extract_units()
-        failures = scheduler.run([search, *([] if dry else extracts)])
+    images = Images.survey(scheduler, dataset)
+    choices = [choice for table in settings.grid for choice in table_features(table, images.look)]
+    extraction, search = Extraction(images, choices), images.duplicates_unit()
+    extracts = extraction.extract_units()
+    failures = scheduler.run([search, *([] if dry else extracts)])
     scheduler.require([search])
     duplicates = scheduler.store.arrays(search.key)["groups"]
     split = make_split(
