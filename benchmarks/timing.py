@@ -1,0 +1,62 @@
+"""Times a command as a whole process, and watches its memory."""
+
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import psutil
+
+IMGSWEEP = str(Path(sys.executable).with_name("imgsweep"))
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    resident: int  # the most that any one of its processes held, in bytes
+    private: int  # the same without memory-mapped files and shared libraries
+    stopped: bool  # it was still running when patience ran out
+    output: str
+
+    def __str__(self):
+        seconds = f"{'over ' * self.stopped}{self.seconds:.2f} s"
+        return f"{seconds}, {self.resident / 1e9:.2f} GB resident, {self.private / 1e9:.2f} GB private"
+
+
+def timed(command, *, cwd=None, patience=None, env=None):
+    peaks, ended = [0, 0], threading.Event()
+
+    def watch():
+        while not ended.wait(0.1):
+            with suppress(psutil.Error):
+                for one in (process, *process.children(recursive=True)):
+                    memory = one.memory_info()
+                    peaks[:] = max(peaks[0], memory.rss), max(peaks[1], memory.rss - getattr(memory, "shared", 0))
+
+    with TemporaryFile("w+") as log:
+        started = time.perf_counter()
+        process = psutil.Popen(list(map(str, command)), cwd=cwd, env=env, stdout=log, stderr=subprocess.STDOUT)
+        threading.Thread(target=watch, daemon=True).start()
+        alarm = threading.Timer(patience or 1e6, lambda: [one.kill() for one in (*process.children(True), process)])
+        alarm.start()
+        status = process.wait()
+        seconds, stopped = time.perf_counter() - started, alarm.finished.is_set() or (status < 0 and bool(patience))
+        alarm.cancel()
+        ended.set()
+        log.seek(0)
+        output = log.read()
+    if status and not stopped:
+        raise RuntimeError(f"{command} failed:\n{output}")
+    return Timing(seconds, *peaks, stopped, output)
+
+
+def median(run, enough_seconds=8):
+    """Quick commands are run five times."""
+    timings = [run()]
+    while len(timings) < 5 and timings[0].seconds < enough_seconds:
+        timings.append(run())
+    return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]
