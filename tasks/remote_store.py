@@ -182,6 +182,8 @@ def _client(process: int) -> Any:
     import fsspec
 
     limits = {"connect_timeout": 4, "read_timeout": 8, "retries": {"total_max_attempts": 1}}
-    s3 = fsspec.filesystem("s3", use_listings_cache=False, skip_instance_cache=True, config_kwargs=limits)
+    s3 = fsspec.filesystem(
+        "s3", use_listings_cache=False, skip_instance_cache=True, max_concurrency=2, config_kwargs=limits
+    )
     s3.retries = 1
     return s3

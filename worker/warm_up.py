@@ -11,6 +11,8 @@ FEATURES = ("pixels", "pixels pca=8", "histogram", "color+lbp+hog")
 COMMANDS = (
     ["run", "digits"],
     ["run", "photos", *(f"--feature={feature}" for feature in FEATURES)],
+    ["quantize", "photos/0/0.png"],
+    ["segment", "photos/0/0.png"],
 )
 
 

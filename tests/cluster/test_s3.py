@@ -1,0 +1,116 @@
+"""A store in a real S3 server."""
+
+import os
+import shutil
+import signal
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from imgsweep.errors import InputError
+from tasks import remote_store
+from tasks.store import LostEntry, open_store
+from tasks.unit import key_of
+from tests.cluster.harness import S3_SECRET, Cluster, free_ports, sweep, until
+from tests.support import read_results
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    if not shutil.which("weed") and os.environ.get("CI") != "true":
+        pytest.skip("SeaweedFS (`weed`) is not on the PATH")
+    with closing(Cluster(tmp_path_factory.mktemp("s3"))) as cluster:
+        cluster.start_s3()
+        cluster.start_redis()
+        yield cluster
+
+
+@pytest.fixture
+def on_machine(s3, tmp_path, monkeypatch):
+    """Opens one store as the machine of that name sees it."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name in [name for name in s3.env if name.startswith("AWS_")]:
+        monkeypatch.setenv(name, s3.env[name])
+
+    def opened(name):
+        monkeypatch.setenv("IMGSWEEP_CACHE", str(tmp_path / name))
+        return open_store(f"s3://sweeps/{tmp_path.name}")
+
+    return opened
+
+
+def test_entries_travel_between_machines(on_machine):
+    here, there, key, absent = on_machine("here"), on_machine("there"), key_of(1), key_of(2)
+    values, result = np.arange(100_000).reshape(1000, -1), {"long": "x" * 20_000}
+    here.put(key, result, {"values": values})
+    assert here.identity() == there.identity()
+    assert [header and header["result"] for header in there.headers([key, absent])] == [result, None]
+    assert np.array_equal(there.arrays(key)["values"], values) and there.result(key) == result
+    with pytest.raises(LostEntry):
+        there.arrays(absent)
+    assert list(there.sizes()) == [key]
+    there.clear()
+    assert here.header(key) is None and not here.sizes()
+
+
+@pytest.mark.parametrize("keep", [0, -1])
+def test_a_damaged_object_is_discarded(on_machine, keep):
+    here, key = on_machine("here"), key_of(1)
+    here.put(key, {}, {"values": np.arange(100)})
+    damaged = (here.folder / "entries" / key).read_bytes()[:keep]
+    remote_store._client(os.getpid()).pipe_file(f"{here.root}/entries/{key}", damaged)
+    assert (here.header(key) is None) == (keep == 0)
+    with pytest.raises(LostEntry):
+        on_machine("there").arrays(key)
+    assert not here.sizes()
+
+
+def test_the_cache_keeps_what_was_used_last_within_its_bound(on_machine, monkeypatch):
+    monkeypatch.setenv("IMGSWEEP_CACHE_GB", "0.001")
+    here, there, keys = on_machine("here"), on_machine("there"), [key_of(number) for number in range(8)]
+    for number, key in enumerate(keys):
+        here.put(key, {}, {"values": np.full(300_000, number, np.uint8)})
+        assert there.arrays(key)["values"][-1] == number and there.arrays(keys[0])["values"][-1] == 0
+    assert {path.name for path in (there.folder / "entries").iterdir()} == {keys[0], *keys[-2:]}
+    assert sum(path.stat().st_size for path in (here.folder / "entries").iterdir()) <= 1_000_000
+    here.put(keys[1], {}, {"values": np.ones(2_000_000, np.uint8)})
+    assert there.arrays(keys[1])["values"].sum() == 2_000_000  # larger than the whole cache
+
+
+def test_a_sweep_with_no_shared_disk_outlasts_an_outage(s3, undisturbed):
+    workers = s3.workers(2)
+    run, _ = s3.held_run()
+    s3.s3.signal_group(signal.SIGSTOP)
+    s3.heal()
+    try:
+        run.says("does not answer, so the work waits")
+    finally:
+        s3.s3.signal_group(signal.SIGCONT)
+    assert run.findings() == undisturbed
+    until(lambda: all(any(worker.cache.rglob("entries/*")) for worker in workers))
+    assert not (s3.folder / ".imgsweep").exists()
+
+    again = s3.run(*sweep(), "--jobs", 1)
+    assert again.findings() == undisturbed and read_results(again.out)["tasks"]["computed"] == 0
+    assert not any(S3_SECRET in program.output for program in (run, *workers))
+
+
+def test_a_store_that_cannot_be_used_is_named(s3):
+    cases = {
+        "does not exist": {"IMGSWEEP_STORE": "s3://no-such-bucket"},
+        "AWS_SECRET_ACCESS_KEY": {"AWS_SECRET_ACCESS_KEY": f"{S3_SECRET}-wrong"},
+        "AWS_ENDPOINT_URL": {"AWS_ENDPOINT_URL": "http://127.0.0.1:{}".format(*free_ports(1))},
+        "credentials go in": {"IMGSWEEP_STORE": f"s3://tester:{S3_SECRET}@sweeps"},
+    }
+    for remedy, env in cases.items():
+        output = s3.run(*sweep(), env=env).ends(2, seconds=10)
+        assert remedy in output and S3_SECRET not in output
+
+
+def test_a_missing_s3fs_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "s3fs", None)
+    with pytest.raises(InputError, match=r"imgsweep\[s3\]"):
+        open_store("s3://sweeps")
