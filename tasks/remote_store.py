@@ -55,7 +55,7 @@ class RemoteStore(Store):
             while not (names := self._list("id")):
                 self._ask(lambda s3: s3.pipe_file(f"{self.root}/id/{uuid.uuid4().hex[:12]}", b""))
         except FileNotFoundError:
-            raise InputError(f"the bucket of {self.location} does not exist; create it first") from None
+            raise InputError(f"cannot use the store {self.location}: check that its bucket exists") from None
         except StoreError as error:
             raise InputError(str(error)) from None
         return min(names)
@@ -161,8 +161,8 @@ class RemoteStore(Store):
             except (*outages, OSError, exceptions.BotoCoreError) as error:
                 if not (self.location in _reached and (isinstance(error, outages) or _is_server_error(error))):
                     raise StoreError(
-                        f"cannot use the store {self.location}: {error}. Check AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID, "
-                        "AWS_SECRET_ACCESS_KEY and the free space, then run the same command again"
+                        f"cannot use the store {self.location} ({error}); check that its bucket exists and has room, "
+                        "and AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
                     ) from None
                 if not said:
                     log.warning("The store %s does not answer, so the work waits for it (%s)", self.location, error)

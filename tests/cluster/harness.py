@@ -134,7 +134,6 @@ class Cluster:
                 *("weed", "-logtostderr", "server", "-dir=s3", "-s3", "-s3.config=s3.json", "-master.telemetry=false"),
                 *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-s3.ip.bind={address}", "-s3.port.iceberg=0"),
                 *("-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock", "-master.volumeSizeLimitMB=100"),
-                "-filer.saveToFilerLimit=4000000",  # its first volume takes 15 s to come
                 *(f"-{name}={port}" for name, port in zip(ports, [self.s3_port, *self.other_ports], strict=True)),
             ],
         )
@@ -223,4 +222,4 @@ class Cluster:
         with suppress(botocore.exceptions.BotoCoreError, botocore.exceptions.ClientError):
             if not s3.list_buckets().get("Buckets"):
                 s3.create_bucket(Bucket="sweeps")
-            return s3.put_object(Bucket="sweeps", Key="ready", Body=b"yes")
+            return s3.put_object(Bucket="sweeps", Key="ready", Body=bytes(1 << 20))  # waits for the first volume

@@ -100,7 +100,7 @@ def test_a_sweep_with_no_shared_disk_outlasts_an_outage(s3, undisturbed):
 
 def test_a_store_that_cannot_be_used_is_named(s3):
     cases = {
-        "does not exist": {"IMGSWEEP_STORE": "s3://no-such-bucket"},
+        "that its bucket exists": {"IMGSWEEP_STORE": "s3://no-such-bucket"},
         "AWS_SECRET_ACCESS_KEY": {"AWS_SECRET_ACCESS_KEY": f"{S3_SECRET}-wrong"},
         "AWS_ENDPOINT_URL": {"AWS_ENDPOINT_URL": "http://127.0.0.1:{}".format(*free_ports(1))},
         "credentials go in": {"IMGSWEEP_STORE": f"s3://tester:{S3_SECRET}@sweeps"},

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+from imgsweep.errors import ImgsweepError, InputError
+from tasks.entry import MAPPED_FROM
+from tasks.store import LostEntry, Store
+from tasks.unit import key_of
+
+KEY = key_of("any")
+ARRAYS = arrays.arrays(st.sampled_from("?Bifd"), arrays.array_shapes(min_dims=0, min_side=0))
+
+
+@given(st.dictionaries(st.text(), ARRAYS, max_size=4), st.dictionaries(st.text(), st.integers() | st.text()))
+def test_what_is_put_comes_back(tmp_path_factory, content, result):
+    store = Store(tmp_path_factory.mktemp("store"))
+    store.put(KEY, result, {name: array.T for name, array in content.items()})
+    back = store.arrays(KEY)
+    assert store.result(KEY) == result and list(back) == list(content)
+    for name, array in content.items():
+        np.testing.assert_array_equal(back[name], array.T, strict=True)
+        assert not back[name].flags.writeable
+
+
+@given(size=st.sampled_from([10, MAPPED_FROM]), where=st.floats(0, 1, exclude_max=True), cut=st.booleans())
+def test_a_damaged_entry_never_gives_wrong_numbers(tmp_path_factory, size, where, cut):
+    store, values = Store(tmp_path_factory.mktemp("store")), np.arange(size)
+    store.put(KEY, {"score": 1}, {"values": values})
+    path = store.folder / "entries" / KEY
+    content = bytearray(path.read_bytes())
+    place = int(where * len(content))
+    in_padding = store.header(KEY)["end"] <= place < len(content) - values.nbytes
+    content[place] ^= 0x10
+    path.write_bytes(content[:place] if cut else content)
+    if in_padding and not cut:
+        assert np.array_equal(store.arrays(KEY)["values"], values)
+    else:
+        with pytest.raises(LostEntry):
+            store.arrays(KEY)
+        assert store.header(KEY) is None
+
+
+def test_a_wary_store_looks_past_the_header(tmp_path):
+    store = Store(tmp_path)
+    store.put(KEY, {}, {"values": np.arange(100)})
+    path = tmp_path / "entries" / KEY
+    path.write_bytes(path.read_bytes()[:-1])
+    assert store.header(KEY)
+    store.wary = True
+    assert store.header(KEY) is None and not path.exists()
+
+
+@pytest.mark.parametrize("key", ["../id", "/etc", "", KEY + "\n", KEY.upper(), 7])
+def test_only_keys_name_files(tmp_path, key):
+    store = Store(tmp_path)
+    for use in (store.header, store.arrays, store.discard, lambda key: store.put(key, {}, {})):
+        with pytest.raises(ImgsweepError, match="is not a key"):
+            use(key)
+
+
+def test_identity_follows_the_store_and_outlasts_a_clean(tmp_path):
+    identity = Store(tmp_path / "a").identity()
+    moved = Store((tmp_path / "a").rename(tmp_path / "b"))
+    moved.clear()
+    assert moved.identity() == identity != Store(tmp_path / "a").identity()
+
+
+def test_a_file_is_no_store(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="--store"):
+        Store(tmp_path / "file").identity()

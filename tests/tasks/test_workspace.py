@@ -1,0 +1,13 @@
+import pytest
+
+from imgsweep.errors import InputError
+from imgsweep.extraction import Extractor
+from tasks.store import Store
+from tasks.workspace import Workspace
+
+
+def test_only_the_users_own_machine_reads_a_folder_that_a_feature_names(tmp_path):
+    extractor = Extractor("embedding", {"model": str(tmp_path / "network")}, 1)
+    assert Workspace(Store(tmp_path), {}).admit(extractor) is extractor
+    with pytest.raises(InputError, match="without --broker"):
+        Workspace(Store(tmp_path)).admit(extractor)
