@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from imgsweep.errors import FitError
-from imgsweep.matrix import Arrays, Matrix
+from imgsweep.matrix import Arrays, Matrix, runs
 from imgsweep.models.base import CLASS_WEIGHT, Block, Outline, Problem, Verdict, on_path, rounded
 from imgsweep.params import Param, Params
 from imgsweep.pca import EXACT_SIDE, fit_projection
@@ -20,6 +20,7 @@ SWEPT = "C"
 PARAMS = {"C": Param(kind=float, low=1e-20), "class_weight": CLASS_WEIGHT}
 
 MAX_STEPS = 3000
+SMALL_PRODUCT = 800_000  # multiplications
 TOLERANCE = 1e-3  # stop once the gradient is this small beside the penalty's part of it
 
 
@@ -108,7 +109,12 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
 def _minimise(design: np.ndarray, y: np.ndarray, weight: np.ndarray, penalty: np.ndarray, coef: np.ndarray) -> bool:
     """L-BFGS on `coef`, in place. A step costs two products with the data, as the line search moves only the logits."""
     truth, squares = (y, np.arange(len(y))), np.einsum("ij,ij->j", design, design)
-    logits = np.ascontiguousarray((design @ coef.T).T)
+    # With few classes, OpenBLAS spends half its time repacking the data, which it skips for small products.
+    strips = runs(len(y), max(SMALL_PRODUCT // coef.size, 16) if len(coef) <= 24 else len(y))
+
+    def logits_of(coef: np.ndarray) -> np.ndarray:
+        columns = coef.T.copy()
+        return np.concatenate([design[rows] @ columns for rows in strips]).T.copy()
 
     def gradient_at(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shares = _softmax(logits)
@@ -117,11 +123,14 @@ def _minimise(design: np.ndarray, y: np.ndarray, weight: np.ndarray, penalty: np
         errors[truth] = -errors.sum(axis=0)  # share - 1, without losing its digits
         return errors, shares
 
+    logits = logits_of(coef)
     history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=8)
     last = None
     for _ in range(MAX_STEPS):
         errors, shares = gradient_at(logits)
-        gradient = errors @ design + penalty * coef
+        gradient = penalty * coef
+        for rows in strips:
+            gradient += errors[:, rows] @ design[rows]
         # The second term is what float32 can resolve; it ends fits in which the weights stay near zero.
         noise = 1e-6 * np.abs(errors).sum() * np.sqrt(squares.mean() / len(y))
         if np.linalg.norm(gradient) <= TOLERANCE * np.linalg.norm(penalty * coef) + noise:
@@ -130,7 +139,7 @@ def _minimise(design: np.ndarray, y: np.ndarray, weight: np.ndarray, penalty: np
             history.append((last[0], gradient - last[1], bend))
         curvature = (shares * (1 - shares)) @ weight / len(y) + 1e-12
         direction = -_apply_inverse(gradient, history, curvature[:, None] * squares + penalty)
-        change = np.ascontiguousarray((design @ direction.T).T)
+        change = logits_of(direction)
 
         # Newton's method on the step length, kept within the lengths known to be too short and too long.
         length, short, long, start = 1.0, 0.0, np.inf, float(np.vdot(gradient, direction))

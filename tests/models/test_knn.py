@@ -23,12 +23,12 @@ def test_agrees_with_scikit_learn(name, weights):
         np.testing.assert_array_equal(joined(case, *answers), expected)
 
 
-def assert_search_is_exact(x, queries, depth, skip=slice(0, 0)):
-    order = np.random.default_rng(0).permutation(len(x))
-    built = index.build_index(Matrix.of(x), order=order)
-    rows, distances = index.search(built, Matrix.of(queries), depth, skip=skip)
+def assert_search_is_exact(x, queries, depth, among=None):
+    built = index.build_index(Matrix.of(x))
+    rows, distances = index.search(built, Matrix.of(queries), depth, among=among)
     expected = cdist(queries.astype(float), x.astype(float), "sqeuclidean")
-    expected[:, order[skip]] = np.inf
+    if among is not None:
+        expected[:, ~among] = np.inf
     np.testing.assert_array_equal(rows, np.argsort(expected, axis=1, kind="stable")[:, :depth])
     np.testing.assert_allclose(distances, np.sort(expected, axis=1)[:, :depth], rtol=1e-12)
     return built
@@ -41,11 +41,11 @@ def test_of_equal_distances_the_lowest_row_wins(rows, width, depth, levels, seed
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
-def test_sketches_lose_no_neighbour(dtype, monkeypatch):
-    monkeypatch.setattr(index, "TILE_REFERENCES", 2000)
-    case = blobs([1500] * 3, 200, rank=12, dtype=dtype)
+@pytest.mark.parametrize(("width", "rank"), [(200, 12), (200, 3), (60, 60), (2, 2), (1, 1)])
+def test_sketches_lose_no_neighbour(dtype, width, rank):
+    case = blobs([1500] * 3, width, rank=rank, dtype=dtype)
     case.x[::50] = case.x[1]
-    assert "axes" in assert_search_is_exact(case.x, np.vstack([case.unseen, case.x[:20]]), 32, slice(700, 1400))
+    assert "axes" in assert_search_is_exact(case.x, np.vstack([case.unseen, case.x[:20]]), 32, case.fold != 1)
 
 
 def test_distances_past_float32_are_exact():

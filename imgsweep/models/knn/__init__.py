@@ -10,7 +10,7 @@ from imgsweep.models.base import Block, Outline, Problem, Verdict
 from imgsweep.models.knn.index import build_index, search
 from imgsweep.params import Param, Params
 
-VERSION = 1
+VERSION = 2
 SWEPT = "k"
 PARAMS = {
     "k": Param(kind=int, low=1, high=4096),
@@ -44,12 +44,10 @@ def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) 
 
 def prepare(problem: Problem, step: str, args: Params, needs: Sequence[Arrays]) -> Arrays:
     if step == "index":
-        return build_index(problem.x, order=np.argsort(problem.fold, kind="stable"))
-    own = problem.queries(args["fold"])
-    first = int((problem.fold < args["fold"]).sum())
-    rows = own[slice(*args["queries"])]
-    depth = min(args["depth"], len(problem.y) - len(own))
-    neighbours, distances = search(needs[0], problem.x[rows], depth, skip=slice(first, first + len(own)))
+        return build_index(problem.x)
+    [index], fitted = needs, problem.fold != args["fold"]
+    rows = index["rows"][~fitted[index["rows"]]][slice(*args["queries"])]  # in the index's order, so they are alike
+    neighbours, distances = search(index, problem.x[rows], min(args["depth"], int(fitted.sum())), among=fitted)
     return {"rows": rows, "labels": problem.y[neighbours].astype(np.int32), "distances": distances}
 
 

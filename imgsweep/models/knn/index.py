@@ -2,7 +2,8 @@
 
 A point's sketch is its leading principal components and the length of the rest. Sketches are never further apart than
 their points, so one float32 product of sketches bounds every distance from below, and only references whose bound
-beats the k-th best so far are measured, in float64. Where components would not help, the sketch is the centred point.
+beats the k-th best so far are measured. Similar points are stored together and the nearest tiles are searched first,
+so that the k-th best is good from the start. Where components would not pay, the sketch is the centred point.
 """
 
 import numpy as np
@@ -13,62 +14,87 @@ from imgsweep.pca import fit_projection
 
 SAMPLE_ROWS = 4096  # to find the components from; fewer rows than this are searched without any
 KEPT_VARIANCE = 0.9
-SLACK = 1e-3  # bounds are lowered by this share of the squared lengths, far more than float32 can be off
-TILE_CELLS = 1 << 22
-TILE_REFERENCES = 1 << 16
+SLACK = np.float32(1e-3)  # bounds are lowered by this share of the squared lengths, far more than float32 can be off
+TILE_QUERIES, TILE_REFERENCES = 256, 768  # their bounds fit the processor's cache
+BOX_COLUMNS = 12  # a tile's range in this many components can rule all of it out
 
 
-def build_index(x: Matrix, *, order: np.ndarray) -> Arrays:
-    """The rows in the given order, ready to be searched."""
-    x = x[order]
-    index = {"points": x.dense(x.dtype), "rows": order, "centre": x.rough_centre()}
-    if len(x) >= SAMPLE_ROWS and 128 < x.width <= SAMPLE_ROWS:
-        sample = fit_projection(x[:: len(x) // SAMPLE_ROWS], standardize=False, components=x.width // 2)
+def build_index(x: Matrix) -> Arrays:
+    """`points` are the matrix's rows in the order of `rows`."""
+    index = {"rows": np.arange(len(x)), "centre": x.rough_centre()}
+    if len(x) >= SAMPLE_ROWS >= x.width:
+        sample = fit_projection(x[:: len(x) // SAMPLE_ROWS], standardize=False, components=x.width)
         assert sample.axes is not None and sample.variances is not None
-        count = np.searchsorted(np.cumsum(sample.variances), KEPT_VARIANCE * sample.total_variance) // 16 * 16 + 14
-        if count < len(sample.axes):
-            index["axes"] = sample.axes[:count]
-            index["sketches"] = _reference_sketches(index, slice(None))
-    return index
+        enough = np.searchsorted(np.cumsum(sample.variances), KEPT_VARIANCE * sample.total_variance)
+        index["axes"] = sample.axes[: max(enough + 1, 32)]
+        sketches = _sketches(index, x)
+        index["rows"] = _similar_together(sketches[:, :-2][:, :BOX_COLUMNS].copy(), index["rows"])
+        index["sketches"] = sketches[index["rows"]]
+    return {**index, "points": x[index["rows"]].dense(x.dtype)}
 
 
-def search(index: Arrays, x: Matrix, depth: int, *, skip: slice = slice(0, 0)) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's nearest rows and their squared distances, nearest first; of equal ones, the lowest row first."""
+def search(index: Arrays, x: Matrix, depth: int, *, among: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's nearest rows and their squared distances, nearest first; of equal ones, the lowest row first.
+
+    `among` is a mask of the rows that may be found.
+    """
     from imgsweep.models.knn.scan import keep_nearest
 
     points, rows = _read_only(index["points"]), _read_only(index["rows"].astype(np.int64))
-    if points.shape != (len(rows), x.width) or len(index.get("sketches", rows)) != len(rows):
-        raise InputError("the model's neighbours do not match its features")  # the scan checks no bounds
+    if points.shape != (len(rows), x.width):
+        raise InputError("the model is damaged: its neighbours do not match its features")  # the scan checks no bounds
+    places = np.arange(len(rows)) if among is None else np.flatnonzero(among[rows])
+    references = index["sketches"][places] if "axes" in index else _sketches(index, Matrix.of(points)[places])
+    tiles, columns = runs(len(places), TILE_REFERENCES), min(BOX_COLUMNS, references.shape[1] - 2)
+    leading, starts = references[:, :columns].copy(), [tile.start for tile in tiles]
+    lows, highs = np.minimum.reduceat(leading, starts), np.maximum.reduceat(leading, starts)
+    centres = np.add.reduceat(leading, starts) / np.diff([*starts, len(places)])[:, None]
+
+    factors = _sketches(index, x)
+    squares, positions = factors[:, -1].copy(), factors[:, :columns].copy()
+    factors *= -2
+    factors[:, -1] = 1
     nearest, distances = np.zeros((len(x), depth), np.int64), np.full((len(x), depth), np.inf)
-    searched = np.r_[: skip.start, skip.stop : len(points)]
-    tile = np.empty(TILE_CELLS, np.float32)
-    for span in runs(len(searched), TILE_REFERENCES if "axes" in index else max(4 * TILE_CELLS // x.width, 256)):
-        places = searched[span]
-        references = index["sketches"][places] if "axes" in index else _reference_sketches(index, places)
-        for queries in runs(len(x), min(TILE_CELLS // len(places), max(TILE_CELLS // x.width, 128))):
-            values = x[queries].dense()
-            sketches, squares = _sketch(index, values)
-            factors = np.hstack([-2 * sketches, np.ones((len(values), 1), np.float32)])
-            bounds = tile[: len(values) * len(places)].reshape(len(values), -1)
-            np.matmul(factors, references.T, out=bounds)
-            keep_nearest(bounds, squares, values, points, places, rows, nearest[queries], distances[queries])
+    order, buffer = (
+        _similar_together(positions, np.arange(len(x))),
+        np.empty(TILE_QUERIES * TILE_REFERENCES, np.float32),
+    )
+    for queries in (order[run] for run in runs(len(x), TILE_QUERIES)):
+        values, at = x[queries].dense(), positions[queries]
+        floors = (
+            np.square(at - at.clip(lows[:, None], highs[:, None])).sum(axis=2) * (1 - SLACK) - SLACK * squares[queries]
+        )
+        own_factors, own_squares, best_rows, best = (a[queries] for a in (factors, squares, nearest, distances))
+        for number in np.argsort(np.square(centres - at.mean(axis=0)).sum(axis=1)).tolist():
+            tile, near = tiles[number], np.flatnonzero(floors[number] <= best[:, -1])
+            if len(near):
+                bounds = buffer[: len(near) * (tile.stop - tile.start)].reshape(len(near), -1)
+                np.matmul(own_factors[near], references[tile].T, out=bounds)
+                keep_nearest(bounds, near, own_squares, values, points, places[tile], rows, best_rows, best)
+        nearest[queries], distances[queries] = best_rows, best
     return nearest, distances
 
 
-def _sketch(index: Arrays, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sketches, and their squared lengths less the slack."""
-    sketches = values - index["centre"]
-    squares = np.einsum("ij,ij->i", sketches, sketches)
-    if "axes" in index:
-        along = sketches @ index["axes"].T
-        rest = np.sqrt(np.maximum(squares - np.einsum("ij,ij->i", along, along), 0))
-        sketches = np.column_stack([along, rest])
-    return sketches, squares * np.float32(1 - SLACK)
+def _sketches(index: Arrays, x: Matrix) -> np.ndarray:
+    """A row a point: its sketch, and then the sketch's squared length less the slack."""
+    sketches = np.empty((len(x), len(index["axes"]) + 2 if "axes" in index else x.width + 1), np.float32)
+    for run, chunk in x.chunks(cells=1 << 18):
+        chunk -= index["centre"]
+        squares = np.einsum("ij,ij->i", chunk, chunk)
+        if "axes" in index:
+            along = chunk @ index["axes"].T
+            chunk = np.column_stack([along, np.sqrt(np.maximum(squares - np.einsum("ij,ij->i", along, along), 0))])
+        sketches[run, :-1], sketches[run, -1] = chunk, squares * (1 - SLACK)
+    return sketches
 
 
-def _reference_sketches(index: Arrays, places: np.ndarray | slice) -> np.ndarray:
-    chunks = Matrix.of(index["points"])[places].chunks(cells=1 << 19)
-    return np.concatenate([np.column_stack(_sketch(index, chunk)) for _, chunk in chunks])
+def _similar_together(positions: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The rows in the order of a k-d tree's leaves."""
+    if len(rows) <= TILE_QUERIES or not positions.shape[1]:
+        return rows
+    widest = positions[rows[:: len(rows) // 128]].var(axis=0).argmax()
+    halves = np.array_split(rows[np.argpartition(positions[rows, widest], len(rows) // 2)], 2)
+    return np.concatenate([_similar_together(positions, half) for half in halves])
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

@@ -3,24 +3,20 @@
 import numpy as np
 from numba import njit
 
-LANES = 512  # references i, i + 512, ... form a lane, so that finding each lane's best vectorises
 
-
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _squared_distance(a: np.ndarray, b: np.ndarray) -> float:
-    total = 0.0
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, inline="always")
+def _squared_distance(a: np.ndarray, b: np.ndarray, kind: type) -> float:
+    total = kind(0)
     for j in range(len(a)):
-        difference = np.float64(a[j]) - np.float64(b[j])
+        difference = kind(a[j]) - kind(b[j])
         total += difference * difference
     return total
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, inline="always")
 def _insert(nearest: np.ndarray, distances: np.ndarray, row: int, distance: float) -> None:
     place = len(nearest)
-    while place and (
-        distance < distances[place - 1] or (distance == distances[place - 1] and row < nearest[place - 1])
-    ):
+    while place and (distance, row) < (distances[place - 1], nearest[place - 1]):
         if place < len(nearest):
             nearest[place], distances[place] = nearest[place - 1], distances[place - 1]
         place -= 1
@@ -29,23 +25,15 @@ def _insert(nearest: np.ndarray, distances: np.ndarray, row: int, distance: floa
 
 
 @njit(cache=True, nogil=True)
-def _likely_cutoff(bounds: np.ndarray, lows: np.ndarray, count: int) -> float:
-    """A value with at least `count` bounds at or below it, and not many more."""
-    if len(bounds) < 2 * LANES or 2 * count > LANES:
-        return np.inf
-    for lane in range(LANES):
-        lows[lane] = bounds[lane]
-    for start in range(LANES, len(bounds) - LANES + 1, LANES):
-        strip = bounds[start : start + LANES]
-        for lane in range(LANES):
-            lows[lane] = strip[lane] if strip[lane] < lows[lane] else lows[lane]
-    low, high = np.float32(np.inf), np.float32(-np.inf)
-    for lane in range(LANES):
-        low, high = min(low, lows[lane]), max(high, lows[lane])
-    for _ in range(10):
-        middle, below = np.float32((low + high) / 2), 0
-        for lane in range(LANES):
-            below += lows[lane] <= middle
+def _likely_cutoff(bounds: np.ndarray, count: int) -> float:
+    """A value with about `count` bounds at or below it, found by bisection."""
+    low, high = bounds[0], bounds[0]
+    for j in range(len(bounds)):
+        low, high = min(low, bounds[j]), max(high, bounds[j])
+    for _ in range(8):
+        middle, below = np.float32((low + high) / 2), np.int32(0)
+        for j in range(len(bounds)):
+            below = np.int32(below + np.int32(bounds[j] <= middle))
         low, high = (low, middle) if below >= count else (middle, high)
     return float(high)
 
@@ -53,10 +41,12 @@ def _likely_cutoff(bounds: np.ndarray, lows: np.ndarray, count: int) -> float:
 @njit(cache=True, nogil=True)
 def _select(bounds: np.ndarray, low: float, high: float, flags: np.ndarray, found: np.ndarray) -> int:
     """List the bounds in (low, high]. They are few, so their flags are read eight at a time."""
+    some = False
     for j in range(len(bounds)):
-        flags[j] = (bounds[j] > low) & (bounds[j] <= high)
+        flags[j] = inside = (bounds[j] > low) & (bounds[j] <= high)
+        some |= inside
     words, count = flags.view(np.uint64), 0
-    for word in range(len(words)):
+    for word in range(len(words) if some else 0):
         if words[word]:
             for j in range(8 * word, 8 * word + 8):
                 found[count] = j
@@ -64,9 +54,10 @@ def _select(bounds: np.ndarray, low: float, high: float, flags: np.ndarray, foun
     return count
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def keep_nearest(
     bounds: np.ndarray,
+    near: np.ndarray,
     squares: np.ndarray,
     queries: np.ndarray,
     points: np.ndarray,
@@ -75,23 +66,26 @@ def keep_nearest(
     nearest: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    """Update each query's sorted neighbours. bounds[q, j] + squares[q] is at most its distance to points[places[j]].
+    """Update the sorted neighbours of each query q = near[i] with the references points[places[j]].
 
-    The likeliest references are measured first: the k-th best of them then rules out nearly all the others.
+    bounds[i, j] + squares[q] is at most their distance. One that passes is measured in float32, and if it still has a
+    chance, in float64.
     """
     flags = np.zeros((len(places) + 7) // 8 * 8, np.uint8)
-    found, lows = np.empty(len(flags) + 1, np.int64), np.empty(LANES, np.float32)
-    for q in range(len(queries)):
-        row_bounds, best, best_rows, query = bounds[q], distances[q], nearest[q], queries[q]
+    found, rounding = np.empty(len(flags) + 1, np.int64), 1 + 1e-6 + 1e-7 * points.shape[1]
+    for i, q in enumerate(near):
+        own, best, best_rows, query = bounds[i], distances[q], nearest[q], queries[q]
         low = np.float32(-np.inf)
-        for cutoff in (_likely_cutoff(row_bounds, lows, len(best) + 4), np.inf):
+        # Until there is a k-th best, measure the likeliest first: it then rules out most of the others.
+        for cutoff in (_likely_cutoff(own, len(best)) if best[-1] == np.inf else np.inf, np.inf):
             high = np.float32(min(cutoff, best[-1] - squares[q]))
             if high <= low:
                 break
-            for i in range(_select(row_bounds, low, high, flags, found)):
-                if row_bounds[found[i]] + squares[q] <= best[-1]:
-                    place = places[found[i]]
-                    distance = _squared_distance(query, points[place])
-                    if distance <= best[-1]:
-                        _insert(best_rows, best, rows[place], distance)
+            for j in found[: _select(own, low, high, flags, found)]:
+                point = points[places[j]]
+                if (
+                    own[j] + squares[q] <= best[-1]
+                    and _squared_distance(query, point, np.float32) <= best[-1] * rounding
+                ):
+                    _insert(best_rows, best, rows[places[j]], _squared_distance(query, point, np.float64))
             low = high
