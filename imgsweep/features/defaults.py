@@ -4,6 +4,7 @@ from imgsweep.data.look import Look
 
 THUMBNAIL_PIXELS = 64 * 64  # images so small are usually cropped and centred, and have little texture
 MANY_IMAGES = 15_000  # from here on, each feature costs minutes
+CHARACTERS = "hog deskew=true rescale=true"
 
 
 def default_features(look: Look) -> list[str]:
@@ -11,9 +12,9 @@ def default_features(look: Look) -> list[str]:
     area = look.width * look.height
     with_pixels = "hog+pixels pixels.sqrt=true" + (" pixels.size=32" if area > 32 * 32 else "")
     if area <= THUMBNAIL_PIXELS and look.colour:
-        specs = ["color+lbp+hog", "color+hog", "color+lbp", "hog deskew=true", with_pixels]
+        specs = ["color+lbp+hog", "color+hog", "color+lbp", CHARACTERS, with_pixels]
     elif area <= THUMBNAIL_PIXELS:
-        specs = ["hog deskew=true", with_pixels, "hog", "lbp+hog", "color+lbp lbp.invariant=true", "pixels"]
+        specs = [CHARACTERS, with_pixels, "hog", "lbp+hog", "color+lbp lbp.invariant=true", "pixels"]
     elif look.colour:
         specs = ["color+lbp+hog", "color+lbp lbp.invariant=true", "color+lbp", "lbp+hog", "color", "hog"]
     else:

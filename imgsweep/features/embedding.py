@@ -60,7 +60,9 @@ def _digest(folder: Path) -> str:
 
 def _download(model: str, revision: str | None) -> Path:
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
 
+    disable_progress_bars()  # they would appear on every run, even with nothing to fetch
     try:
         return Path(snapshot_download(model, revision=revision, allow_patterns=FILES, ignore_patterns="*/*"))
     except (OSError, ValueError) as error:

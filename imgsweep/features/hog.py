@@ -13,6 +13,7 @@ PARAMS = {
     "cells": Param(kind=int, low=1, high=32),  # along each side
     "orientations": Param(kind=int, default=12, low=2, high=36),  # around the whole circle
     "deskew": Param(kind=bool, default=False),
+    "rescale": Param(kind=bool, default=False),
 }
 
 PIXELS_AT_ONCE = 1 << 14  # so that their votes stay in cache
@@ -31,8 +32,8 @@ def width(settled: Params) -> int:
 def extract(images: np.ndarray, settled: Params) -> np.ndarray:
     """The root of each (cell row, cell column, orientation)'s share of the gradient: unit length, or all zeros."""
     images = imaging.with_area(imaging.grey(images), settled["size"])
-    if settled["deskew"]:
-        images = imaging.deskew(images)
+    if settled["deskew"] or settled["rescale"]:
+        images = imaging.align(images, deskew=settled["deskew"], rescale=settled["rescale"])
     count, rows, columns, _ = images.shape
     cells, orientations = settled["cells"], settled["orientations"]
     down, across = _pooling(rows, cells), _pooling(columns, cells)

@@ -9,6 +9,7 @@ import numpy as np
 from imgsweep.data.look import Look
 
 SIZES = (16, 24, 28, 32, 48, 64, 96, 128, 192, 256)
+INK_HEIGHT, INK_WIDTH = 0.21, 0.13  # standard deviations of a typical character, as shares of its frame
 
 
 def each(images: np.ndarray, change: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -55,22 +56,34 @@ def frequencies(counts: np.ndarray) -> np.ndarray:
     return np.cbrt(counts / counts.sum(axis=-1, keepdims=True), dtype=np.float32)
 
 
-def deskew(images: np.ndarray) -> np.ndarray:
-    """Centre each image's ink and shear it upright, as float32. Ink is whatever differs from the border."""
+def align(images: np.ndarray, *, deskew: bool, rescale: bool = False) -> np.ndarray:
+    """Centre each image's ink, which is whatever differs from its border, by its moments. The result is float32.
+
+    `deskew` also shears it upright. `rescale` gives it a standard height, and moves its width halfway to a standard.
+    """
     images = images.astype(np.float32)
     papers = np.median(np.concatenate([images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]], axis=1), axis=1)
-    return np.stack([_deskew_one(*pair) for pair in zip(images, papers, strict=True)])
+    size, flags = images.shape[2:0:-1], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    for image, paper in zip(images, papers, strict=True):
+        source = _alignment(abs(image - paper).sum(axis=2), deskew, rescale)
+        image[:] = np.atleast_3d(cv2.warpAffine(image, source, size, flags=flags, borderValue=paper.tolist()))
+    return images
 
 
-def _deskew_one(image: np.ndarray, paper: np.ndarray) -> np.ndarray:
-    height, width, _ = image.shape
-    moments = cv2.moments(abs(image - paper).sum(axis=2))
+def _alignment(ink: np.ndarray, deskew: bool, rescale: bool) -> np.ndarray:
+    """The affine map (2, 3) from a pixel of the aligned image to its place in the original."""
+    height, width = ink.shape
+    moments = cv2.moments(ink)
     if moments["mu02"] < 1e-3:  # blank, or a single row
-        return image
-    x, y = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
-    slant = min(max(moments["mu11"] / moments["mu02"], -1), 1)  # beyond 45 degrees it is a dash, not a slant
+        return np.eye(2, 3)
+    x, y, xx, xy, yy = (moments[name] / moments["m00"] for name in ("m10", "m01", "mu20", "mu11", "mu02"))
+    slant = min(max(xy / yy, -1), 1) if deskew else 0  # beyond 45 degrees it is a dash, not a slant
+    across = down = 1.0
+    if rescale:
+        pixel = 1 / 12  # the variance of a pixel's own extent
+        down = math.sqrt(yy + pixel) / (INK_HEIGHT * height)
+        across = math.sqrt(down * math.sqrt(xx - 2 * slant * xy + slant**2 * yy + pixel) / (INK_WIDTH * width))
     middle_x, middle_y = (width - 1) / 2, (height - 1) / 2
-    source = np.array([[1, slant, x - middle_x - slant * middle_y], [0, 1, y - middle_y]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    upright = cv2.warpAffine(image, source, (width, height), flags=flags, borderValue=paper.tolist())
-    return upright.reshape(image.shape)
+    return np.array(
+        [[across, slant * down, x - across * middle_x - slant * down * middle_y], [0, down, y - down * middle_y]]
+    )

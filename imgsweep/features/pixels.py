@@ -35,7 +35,7 @@ def extract(images: np.ndarray, settled: Params) -> np.ndarray:
     images = imaging.resize(images, settled["width"], settled["height"])
     images = imaging.rgb(images) if settled["channels"] == 3 else imaging.grey(images)
     if settled["deskew"]:
-        images = imaging.deskew(images)
+        images = imaging.align(images, deskew=True)
     if settled["sqrt"]:
         images = np.sqrt(images * np.float32(255))  # still 0..255
     return images.reshape(len(images), -1)

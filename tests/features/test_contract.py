@@ -18,7 +18,7 @@ PLAIN = [name for name in FEATURES if name != "embedding"]
 VARIANTS = [(name, {}) for name in PLAIN] + [
     ("pixels", {"deskew": True, "sqrt": True}),
     ("pixels", {"deskew": True, "size": 1}),
-    ("hog", {"deskew": True}),
+    ("hog", {"deskew": True, "rescale": True}),
     ("lbp", {"invariant": True}),
     ("histogram", {"channels": "rgb", "bins": 8}),
 ]

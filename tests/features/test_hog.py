@@ -38,5 +38,12 @@ def test_deskew_removes_a_shift():
     np.testing.assert_allclose(extract("hog", shifted, deskew=True), extract("hog", image, deskew=True), atol=1e-3)
 
 
+def test_rescale_removes_a_change_of_size():
+    radius = np.hypot(*(np.indices((64, 64)) - 31.5))
+    rings = np.stack([255 * np.exp(-((radius / size - 1) ** 2) * 20) for size in (10, 18)]).astype(np.float32)
+    plain, rescaled = (extract("hog", rings[..., None], rescale=rescale) for rescale in (False, True))
+    assert np.linalg.norm(rescaled[0] - rescaled[1]) < 0.1 * np.linalg.norm(plain[0] - plain[1])
+
+
 def test_the_grid_suits_the_images():
     assert [hog.width(settle("hog", look)) for look in (DIGITS, PHOTOS)] == [7 * 7 * 12, 5 * 5 * 12]
