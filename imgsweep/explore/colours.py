@@ -10,8 +10,9 @@ FINE_CELLS = 16384  # enough to place the centres to within rounding
 CHUNK = 1 << 16  # pixels converted to float at a time
 
 # A byte's bits, three places apart. Interleaving the channels' bits makes every cube of colours a run in sorted order.
-_SPACED = sum(((np.arange(256, dtype=np.uint32) >> bit) & 1) << 3 * bit for bit in range(8))
-_TRIPLES = np.indices((16, 16, 16), np.uint8).reshape(3, -1)
+_SPACED = np.array([int(f"{byte:b}", 8) for byte in range(256)], np.uint32)
+_TRIPLES: np.ndarray = np.indices((16, 16, 16), np.uint8).reshape(3, -1)
+# The inverse, for half a code: the three channels' four bits.
 _UNSPACED = _TRIPLES[:, np.argsort(_SPACED[_TRIPLES[0]] << 1 | _SPACED[_TRIPLES[1]] << 2 | _SPACED[_TRIPLES[2]])]
 
 
