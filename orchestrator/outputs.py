@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -63,10 +63,9 @@ def run_folder(folder: Path, results: Params) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def is_output(folder: Path) -> Callable[[Path], bool]:
-    """Tells whether a file is one that a run wrote to this folder, or moved aside in it."""
-    folder = folder.resolve()
-    homes = [folder, *folder.glob("earlier-*")]
+def is_output(folders: Iterable[Path]) -> Callable[[Path], bool]:
+    """Tells whether a file is one that a run wrote to one of these folders, or moved aside in it."""
+    homes = [home.resolve() for folder in folders for home in (folder, *folder.glob("earlier-*"))]
     written = {home / name for home in homes for name in _earlier_run(home).get("files", ())}
     return lambda path: bool(written) and path.resolve() in written
 

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 LOSSLESS_SIDE = 48  # a picture this small is shown enlarged, where JPEG's artefacts would stand out
+_OPENCV_CHANNELS = {1: [0], 2: [0, 0, 0, 1], 3: [2, 1, 0], 4: [2, 1, 0, 3]}
 
 
 def shrunk(image: np.ndarray, side: int, *, blend: bool = True) -> np.ndarray:
@@ -16,10 +17,9 @@ def shrunk(image: np.ndarray, side: int, *, blend: bool = True) -> np.ndarray:
 
 
 def preview(image: np.ndarray, side: int) -> bytes:
-    """A uint8 grey, RGB or RGBA picture fitted into a square: a JPEG, or a PNG if it is tiny or has alpha."""
+    """A uint8 grey or RGB picture fitted into a square: a JPEG, or a PNG if it is tiny or has alpha."""
     image = np.atleast_3d(shrunk(image, side))
-    if image.shape[2] > 1:
-        image = cv2.cvtColor(image, cv2.COLOR_RGB2BGR if image.shape[2] == 3 else cv2.COLOR_RGBA2BGRA)
+    image = image.take(_OPENCV_CHANNELS[image.shape[2]], axis=2)
     if max(image.shape[:2]) <= LOSSLESS_SIDE or image.shape[2] == 4:
         return cv2.imencode(".png", image)[1].tobytes()
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 84])[1].tobytes()

@@ -27,7 +27,7 @@ from tasks.shards import Shard, cut_shards
 from tasks.unit import Unit, key_of
 
 COMMON_FILES = (RESULTS, "report.html", "skipped.csv")
-PREVIEW_SIDE = 400
+PREVIEW_SIDE = 360
 PREVIEW_PIXELS = 1_500_000  # in all previews of one image
 LONGEST_STEM = 200  # bytes: most file systems allow 255 in a name
 
@@ -51,15 +51,16 @@ def parse_ks(text: str, *, most: int) -> list[int]:
     return checked_ks(map(int, text.split(",")), most=most)
 
 
-def open_pictures(paths: Sequence[str], out: Path | None) -> Dataset:
-    """What an earlier run left in `out` is no input, even if `out` lies in a folder that is."""
+def open_pictures(paths: Sequence[str], kind: str, out: Path | None) -> Dataset:
+    """A command's earlier results are no input to it, even if they lie in a folder that is."""
     dataset = open_images(paths)
-    if out is None or isinstance(dataset.images, np.ndarray):
+    if isinstance(dataset.images, np.ndarray):
         return dataset
-    written, named = is_output(out), {str(Path(path).resolve()) for path in paths}
+    written = is_output([out] if out else Path("runs").glob(f"{kind}-*"))
+    named = {str(Path(path).resolve()) for path in paths}
     rows = [row for row, file in enumerate(dataset.images) if file.path in named or not written(Path(file.path))]
     if not rows:
-        raise InputError(f"the only images there are results of the run in {out}; choose another --out")
+        raise InputError(f"the only images there are earlier results in {out or 'runs'}; choose another --out")
     return dataset.subset(rows)
 
 

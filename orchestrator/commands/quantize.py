@@ -19,7 +19,7 @@ def quantize(paths: Sequence[str], *, k: str, seed: int, out: Path | None, resou
         previews=2 * len(ks) + 1,
         summarise=_summarise,
     )
-    return run_work(work, open_pictures(paths, out), out, resources)
+    return run_work(work, open_pictures(paths, work.kind, out), out, resources)
 
 
 def _summarise(images: list[Params]) -> list[Params]:

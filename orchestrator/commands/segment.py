@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from imgsweep.data.dataset import Dataset, File
+from imgsweep.data.sources import open_images
 from imgsweep.errors import InputError
 from imgsweep.explore.segmentation import METHODS, MOST_REGIONS
 from imgsweep.params import Params
@@ -26,9 +27,9 @@ def segment(
     resources: Resources,
 ) -> Params:
     ks, methods = parse_ks(k, most=MOST_REGIONS), _parse_methods(method)
-    dataset, masks = open_pictures(paths, out), None
+    dataset, masks = open_pictures(paths, "segment", out), None
     if truth:
-        masks = open_pictures([str(truth)], out)
+        masks = open_images([truth])
         dataset = _without(dataset, masks, truth)
     work = Work(
         kind="segment",

@@ -18,7 +18,7 @@ SIDE = 96
 MOST_BYTES = 2_600_000  # of thumbnails and their names
 MOST_THUMBNAILS = 2400
 MOST_DECODED_PIXELS = 100_000_000  # of the images behind the thumbnails,
-FEWEST_THUMBNAILS = 160  # unless that leaves fewer than this
+FEWEST_THUMBNAILS = 300  # unless that leaves fewer than this
 ALIGNED_PIXELS = 128 * 128  # images of one size and no larger are taken to be aligned
 MOST_MEAN_VALUES = 450_000  # in all mean images together
 
@@ -83,7 +83,7 @@ def class_means(dataset: Dataset, look: Look, members: Sequence[np.ndarray]) -> 
             return None
         return data_uri(preview(thumbnail(sum(sums[1:], sums[0]) / sum(map(len, batches)), SIDE, look.peak), SIDE))
 
-    return [mean(np.array(spread(rows, most), int)) for rows in members], most
+    return [mean(np.array(spread(rows, most), int)) for rows in members], min(most, max(map(len, members)))
 
 
 def spread(rows: Iterable[int] | np.ndarray, most: int) -> list[int]:

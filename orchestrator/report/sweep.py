@@ -13,6 +13,7 @@ from orchestrator.settings import Settings, to_toml
 
 MOST_SAMPLES = 8  # of a class,
 FEW_CLASSES = 12  # and half as many if there are more classes than this
+MOST_PORTRAITS = 250  # classes that get one picture before anything else gets any
 MOST_SUSPECTS = 24
 MOST_SETS = 24  # of duplicates
 MOST_COPIES = 4  # of a set
@@ -24,13 +25,14 @@ def write_sweep_report(path: Path, results: Params, evidence: Evidence) -> None:
     members = rows_by_label(dataset.labels, len(dataset.classes))
     samples, copies = _samples(evidence, members), _copies(results, evidence)
     doubts, doubted = _suspects(results, evidence)
-    wanted = pictures.by_turns(
+    in_turn = pictures.by_turns(
         samples,
         [[row] for row, _ in doubts],
         [[row] for rows in copies for row in rows],
         *(one.rows(right=right) for one in matrices for right in (False, True)),
     )
-    drawn = pictures.thumbnails(dataset, evidence.look, wanted)
+    portraits = [row for rows in samples[:MOST_PORTRAITS] for row in rows[:1]]
+    drawn = pictures.thumbnails(dataset, evidence.look, list(dict.fromkeys([*portraits, *in_turn])))
     means, averaged = pictures.class_means(dataset, evidence.look, members)
     named = {*drawn, *(row for row, _ in doubts), *(row for rows in copies for row in rows)}
     data = {

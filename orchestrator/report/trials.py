@@ -52,6 +52,7 @@ def best_settings(results: Params) -> list[str]:
 def ranking(results: Params) -> Params:
     """The best rows and every family's best. Texts that repeat are listed once and referred to by number."""
     metric, texts, rows = results["metric"], dict[str, int](), []
+    digits = 3 if metric == "mcc" else 4  # as they are shown: rounding twice could differ from the other tables
     for rank, index in enumerate(words.ranking(results), start=1):
         trial = results["trials"][index]
         if rank <= MOST_RANKED or "refit" in trial:
@@ -62,7 +63,7 @@ def ranking(results: Params) -> Params:
                     rank,
                     index,
                     *(texts.setdefault(text, len(texts)) for text in (*said, error)),
-                    *(trial[part] and round(trial[part][metric], 6) for part in ("cv", "test")),
+                    *(trial[part] and round(trial[part][metric], digits) for part in ("cv", "test")),
                     round(trial["seconds"], 3),
                     int(trial["tied"]),
                 ]

@@ -7,7 +7,7 @@ function sweptAxis(key, values) {
   const logarithmic = values[0] >= 0 && positive.length > 1 && positive.at(-1) / positive[0] > 12;
   const step = Math.log(positive.at(-1) / positive[0]) / (positive.length - 1);
   const place = (value) => (!logarithmic ? value : value > 0 ? Math.log(value) : Math.log(positive[0]) - step);
-  const least = (place(values.at(-1)) - place(values[0])) / 7;
+  const least = (place(values.at(-1)) - place(values[0])) / 5.5;
   const ticks = values.reduce((kept, value) =>
     (!kept.length || place(value) - place(kept.at(-1)) >= least ? [...kept, value] : kept), []);
   const extreme = (value) => value && Math.abs(Math.log10(Math.abs(value)) - 1) > 4;

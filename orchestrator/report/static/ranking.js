@@ -7,7 +7,8 @@ if (DATA.ranking) {
     ({ rank, trial, feature: texts[feature], model: texts[model], error: texts[error], cv, test, seconds, tied }));
   const scored = (title, key) =>
     ({ title, descending: true, value: (row) => row[key], show: (row) => (row[key] === null ? "" : score(row[key])) });
-  const model = (row) => [row.model, row.error && element("div.small.wrong", {}, row.error)];
+  const model = (row) =>
+    [row.model, element("div.small.narrow", {}, row.feature), row.error && element("div.small.wrong", {}, row.error)];
   const table = sortableTable("Every combination", [
     { title: "Rank", value: (row) => row.rank, show: (row) => `${row.tied && row.rank > 1 ? "= " : ""}${row.rank}` },
     { title: "Model", text: true, value: (row) => row.model, show: model },

@@ -1,0 +1,33 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from imgsweep.data.look import Look
+from imgsweep.data.sources import open_images
+from orchestrator.report.pictures import by_turns, thumbnails
+from tests.report.browser import pixels_of
+
+
+@given(st.lists(st.lists(st.lists(st.integers(0, 50), max_size=5), max_size=5), max_size=4))
+def test_every_group_has_its_turn_before_any_has_another(kinds):
+    order, groups = by_turns(*kinds), [rows for groups in kinds for rows in groups]
+    assert len(order) == len(set(order))
+    for turns in range(1, 6):
+        first = {row for rows in groups for row in rows[:turns]}
+        assert set(order[: len(first)]) == first
+
+
+def test_a_large_photo_is_small_and_upright_and_a_lost_file_is_left_out(tmp_path):
+    photo, exif = Image.new("RGB", (4000, 3000), "blue"), Image.Exif()
+    photo.paste("red", (0, 0, 2000, 3000))
+    exif[274] = 6  # its left side is the top
+    for name in ("a.jpg", "b.jpg"):
+        photo.save(tmp_path / name, exif=exif)
+    dataset = open_images([tmp_path])
+    (tmp_path / "b.jpg").unlink()
+    look = Look(count=2, width=3000, height=4000, same_size=True, colour=True, scale=(0, 255), peak=255)
+    [(row, uri)] = thumbnails(dataset, look, [0, 1]).items()
+    small = pixels_of(uri)
+    assert (row, small.shape) == (0, (96, 72, 3))
+    assert np.allclose(small[[5, 90], 30], [[255, 0, 0], [0, 0, 255]], atol=4)

@@ -1,0 +1,200 @@
+import shutil
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.metrics import precision_recall_fscore_support
+
+from imgsweep.data.look import Look
+from imgsweep.data.sources import from_arrays
+from orchestrator import sweep, words
+from orchestrator.merge import Evidence
+from orchestrator.report import write_report
+from tests.report.browser import pixels_of
+from tests.support import imgsweep, read_csv, read_results, write_class_folders
+
+HOSTILE = ["<img src=x onerror=alert(1)>", "=1+1 {{7*7}} &amp;", '"><script>alert(2)<!--']
+MODELS = ["knn k=1,3,5", "gaussian c=100,1000,10000"]
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """Hostile names, an image under two labels, and a damaged file."""
+    home = tmp_path_factory.mktemp("report")
+    data = write_class_folders(home / "<b>data", HOSTILE, each=30, side=16)
+    shutil.copy(data / HOSTILE[0] / "0.png", data / HOSTILE[1] / "<i onclick=x>copy.png")
+    (data / HOSTILE[2] / "<u>cut.png").write_bytes(b"\x89PNG")
+    return home
+
+
+def run(home, name, data=None, models=MODELS, **options):
+    data = home / "<b>data" if data is None else data
+    sweep(data, "pixels", models, out=home / name, store=home / "store", jobs=1, quiet=True, **options)
+    return home / name
+
+
+@pytest.fixture(scope="module")
+def usual(home):
+    return run(home, "usual", test_size=0.4)
+
+
+def texts(page, selector):
+    return page.locator(selector).all_text_contents()
+
+
+def check_cells(page, folder, split, original):
+    """Every cell counts and opens the very images that predictions.csv puts in it."""
+    classes, expected = read_results(folder)["classes"], defaultdict(list)
+    for row in read_csv(folder / "predictions.csv"):
+        if row["split"] == split:
+            name, label, predicted = (row[key].removeprefix("'") for key in ("image", "label", "predicted"))
+            expected[label, predicted].append(name)
+    assert page.locator(".cell").count() == len(expected)
+    assert any(label != predicted for label, predicted in expected)
+    for (label, predicted), names in expected.items():
+        cell = page.locator(f'[data-cell="{classes.index(label)},{classes.index(predicted)}"]')
+        assert cell.inner_text() == str(len(names))
+        cell.click()
+        shown = page.eval_on_selector_all("dialog img", "(images) => images.map((i) => [i.alt, i.src])")
+        assert [name for name, _ in shown] == (names[:8] if label == predicted else names)
+        assert (f"Showing 8 of {len(names)} images" in page.inner_text("dialog")) == (len(shown) < len(names))
+        assert texts(page, "dialog bdi") == [label, predicted] * len(shown)
+        for name, uri in shown:
+            assert np.array_equal(pixels_of(uri), original(name))
+        page.keyboard.press("Escape")
+        page.wait_for_selector("dialog", state="detached")
+
+
+def test_the_first_screen_answers_in_words(open_report, usual):
+    page, results = open_report(usual), read_results(usual)
+    best, header = results["trials"][results["best"]], page.text_content("header")
+    assert page.inner_text("h1") == f"{best['model']['name']} on pixels"
+    assert page.inner_text(".verdict strong") == f"{best['test']['balanced_accuracy']:.2%}"
+    for line in [*words.conclusions(results)[1:], *words.data_problems(results)]:
+        assert line in header
+    assert page.locator("#families tr").count() == 3
+    assert page.locator("#curves .scatterlayer .point").count() == 6
+    assert page.locator("#timeline .barlayer .point").count() == len(results["timeline"]) > 0
+
+
+def test_a_cell_opens_its_images(open_report, usual, home):
+    check_cells(open_report(usual), usual, "test", lambda name: np.asarray(Image.open(home / "<b>data" / name)))
+
+
+def test_hostile_names_stay_text(open_report, usual):
+    page = open_report(usual, width=360, scheme="dark")
+    assert sorted(texts(page, "#classes h3 bdi")) == sorted(HOSTILE)
+    assert f"{HOSTILE[2]}/<u>cut.png" in page.inner_text("#skipped")
+    assert f"{HOSTILE[1]}/<i onclick=x>copy.png" in page.inner_text("#duplicates")
+    assert "Conflicting labels" in page.inner_text("#duplicates")
+    assert page.title().startswith("<b>data")
+    assert page.locator("main script, main u, [onerror], [onclick]").count() == 0
+
+
+def test_tables_and_galleries_agree_with_the_files(open_report, usual, home):
+    page, classes = open_report(usual), read_results(usual)["classes"]
+    tested = [row for row in read_csv(usual / "predictions.csv") if row["split"] == "test"]
+    truth, predicted = ([row[key].removeprefix("'") for row in tested] for key in ("label", "predicted"))
+    for column, values in enumerate(precision_recall_fscore_support(truth, predicted, labels=classes), start=2):
+        shown = [float(text.rstrip("%")) for text in texts(page, f"#by-class td:nth-child({column})")]
+        assert shown == pytest.approx(values * (100 if column < 5 else 1), abs=0.06)
+    suspects = [row["image"].removeprefix("'") for row in read_csv(usual / "suspects.csv")][:24]
+    assert texts(page, "#suspects figcaption > .small") == suspects != []
+    mean = np.mean([Image.open(path) for path in (home / "<b>data" / classes[0]).glob("[0-9]*.png")], axis=0)
+    assert np.abs(pixels_of(page.locator("img.mean").first.get_attribute("src")) - mean).max() <= 0.51
+
+
+def test_the_ranking_sorts_and_filters(open_report, usual):
+    page, ranked = open_report(usual), [str(index) for index in words.ranking(read_results(usual))]
+    assert texts(page, "#ranking td:last-child") == ranked
+    page.click("#ranking th:last-child button")
+    assert texts(page, "#ranking td:last-child") == list("012345")
+    page.click("#ranking th:last-child button")
+    page.fill("#ranking [type=search]", "KNN pix")
+    assert texts(page, "#ranking td:last-child") == list("210")
+    page.fill("#ranking [type=search]", "nothing")
+    assert "Nothing matches" in page.inner_text("#ranking")
+
+
+def test_the_keyboard_reaches_every_family_and_the_cells(open_report, usual):
+    page = open_report(usual)
+    page.focus("#family button:last-child")
+    page.keyboard.press("Enter")
+    assert page.inner_text("#mistakes h3").startswith(page.inner_text("#family button:last-child"))
+    for key in ["Tab", *["ArrowDown"] * 2, *["ArrowRight"] * 2]:
+        page.keyboard.press(key)
+    assert page.get_attribute(":focus", "data-cell") == "2,2"
+    page.keyboard.press("Enter")
+    assert page.locator("dialog img").count() > 0
+    page.keyboard.press("Escape")
+    assert page.get_attribute(":focus", "data-cell") == "2,2"
+
+
+def test_charts_follow_the_colour_scheme(open_report, usual):
+    page, colour = open_report(usual), "getComputedStyle(document.querySelector('.xtick text')).fill"
+    light = page.evaluate(colour)
+    page.emulate_media(color_scheme="dark")
+    page.wait_for_function(f"(light) => {colour} !== light", arg=light)
+
+
+def test_dim_arrays_of_two_classes_with_no_test_set(open_report, home):
+    images = np.random.default_rng(0).integers(0, 17, (60, 8, 8), np.uint8)
+    folder = run(home, "arrays", (images, ["</script>", "b"] * 30), test_size=0, metric="mcc")
+    page = open_report(folder)
+    assert "there is no test set" in page.inner_text(".verdict")
+    check_cells(page, folder, "train", lambda name: np.rint(images[int(name)] * (255 / 16)))
+    assert page.eval_on_selector("#classes img", "(image) => getComputedStyle(image).imageRendering") == "pixelated"
+
+
+def test_no_folds_and_a_cached_run(open_report, home):
+    for _ in range(2):
+        folder = run(home, "no-folds", models=["knn k=1", "gaussian c=100"], folds=0)
+    page = open_report(folder)
+    assert "no winner is chosen" in page.inner_text("header")
+    assert "no timeline" in page.inner_text("#run")
+    assert page.locator("#curves, #suspects, .chart").count() == 0
+    assert page.locator(".cell").count() > 0
+
+
+@pytest.mark.parametrize("features", [["pixels", "pixels pca=500"], ["pixels pca=500"]])
+def test_failed_trials(open_report, home, features):
+    results = sweep(home / "<b>data", features, "knn k=1", out=home / "failed", store=home / "store", jobs=1)
+    page = open_report(home / "failed")
+    assert results["trials"][-1]["error"] in page.inner_text("#failures")
+    assert results["trials"][-1]["error"] in page.inner_text("#ranking")
+    assert (page.inner_text("h1") == "No combination succeeded.") == (len(features) == 1)
+
+
+def test_an_evaluation(open_report, usual, home):
+    data = write_class_folders(home / "new", [*HOSTILE[:2], "unknown"], each=6, side=16, seed=1)
+    imgsweep("evaluate", usual, data, "--out", "evaluation", "--jobs", 1, cwd=home)
+    page = open_report(home / "evaluation")
+    assert "never learnt" in page.inner_text("header")
+    assert page.locator("#ranking, #families").count() == 0
+    check_cells(page, home / "evaluation", "test", lambda name: np.asarray(Image.open(data / name)))
+
+
+def test_many_classes_of_noise_stay_within_the_size(open_report, home):
+    images = np.random.default_rng(0).integers(0, 256, (2500, 32, 32, 3), np.uint8)
+    folder = run(home, "many", (images, np.arange(2500) % 250), models="knn k=1", test_size=0, folds=2)
+    page = open_report(folder, width=390)
+    page.locator(".pairs button").first.click()
+    assert page.locator("dialog img").count() > 0
+    page.keyboard.press("Escape")
+    page.click("#classes .controls button")
+    page.click("#classes .controls button")
+    assert page.locator("#classes .class:has(img:not(.mean))").count() == 250
+
+
+def test_thousands_of_combinations(open_report, usual, tmp_path):
+    results = read_results(usual) | {"duplicates": []}
+    plain = next(trial for trial in results["trials"] if "refit" not in trial and "c" in trial["model"])
+    results["trials"] += [plain | {"model": {**plain["model"], "c": 1.5 + c}} for c in range(6000)]
+    look = Look(count=3, width=1, height=1, same_size=True, colour=False, scale=(0, 255), peak=255)
+    evidence = Evidence(from_arrays(np.zeros((3, 1, 1), np.uint8), HOSTILE), look)
+    write_report(tmp_path / "report.html", results, evidence)
+    page = open_report(tmp_path)
+    assert "of 6,006 are here" in page.inner_text("#ranking")
+    page.fill("#ranking [type=search]", "c=4321.5")
+    assert texts(page, "#ranking td:last-child") == ["4326"]
