@@ -34,17 +34,19 @@ def default_settings(outline: Outline) -> list[Params]:
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:
     classes = len(outline.class_sizes)
     products = outline.rows * outline.width * (min(outline.rows / classes, outline.width) + 100)
-    batches = [] if fit else runs(classes, int(BLOCK_PRODUCTS / products))
+    batches = runs(classes, int(BLOCK_PRODUCTS / products))
     memory = 16 * max(outline.class_sizes) * outline.width
-    disk = 4 * len(path) * outline.rows * classes // max(len(batches), 1)
-    return [
-        Block("densities", {"classes": [batch.start, batch.stop], "path": list(path)}, memory=memory, disk=disk)
-        for batch in batches
-    ]
+    disk = 4 * len(path) * outline.rows * classes // len(batches)
+    step, args = ("normals", {}) if fit else ("densities", {"path": list(path)})
+    return [Block(step, {"classes": [batch.start, batch.stop], **args}, memory=memory, disk=disk) for batch in batches]
 
 
 def prepare(problem: Problem, step: str, args: Params, needs: Sequence[Arrays]) -> Arrays:
-    labels, path = range(*args["classes"]), np.array(args["path"], np.float64)
+    labels = range(*args["classes"])
+    if step == "normals":
+        fitted = {label: vars(next(_normals(problem, label, [None]))) for label in labels}
+        return {f"{name}{label}": array for label, arrays in fitted.items() for name, array in arrays.items()}
+    path = np.array(args["path"], np.float64)
     scores = np.zeros((len(path), len(labels), len(problem.y)), np.float32)
     by_fold = zip(*(_normals(problem, label, range(problem.folds)) for label in labels), strict=True)
     for fold, normals in enumerate(by_fold):
@@ -64,8 +66,7 @@ def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
 
 
 def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
-    normals = (next(_normals(problem, label, [None])) for label in range(problem.classes))
-    return {f"{name}{label}": array for label, normal in enumerate(normals) for name, array in vars(normal).items()}
+    return {name: array for block in blocks for name, array in block.items()}
 
 
 def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:

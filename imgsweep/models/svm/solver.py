@@ -94,20 +94,21 @@ class Pool:
             gaps = rising.max(axis=1) - falling.min(axis=1)
             if gaps.max() <= TOLERANCE:
                 return True
-            self._admit(rising, falling, wanted=max(128, int(beta.any(axis=0).sum()) // 3))
+            wanted = max(128, int(beta.any(axis=0).sum()) // 3)
+            growing = self._admit(rising, falling, wanted) > wanted  # precision is wasted while many points are missing
             before = beta.take(self.members, axis=1)
             after = before.copy()
             for fit in np.flatnonzero(gaps > TOLERANCE):
-                rough = max(0.8 * TOLERANCE, 0.05 * gaps[fit])  # precision is wasted while points are still missing
+                tolerance = max(0.8 * TOLERANCE, 0.05 * gaps[fit] * growing)
                 own = (array[fit, self.members] for array in (gradient, low, high))
-                steps_left[fit] -= 1000 + optimise(self.values, after[fit], *own, rough, steps_left[fit])
+                steps_left[fit] -= 1000 + optimise(self.values, after[fit], *own, tolerance, steps_left[fit])
             beta[:, self.members] = after
             moved = (after != before).any(axis=0)
             self._update(gradient, self.members[moved], (after - before).compress(moved, axis=1))
         return False
 
-    def _admit(self, rising: np.ndarray, falling: np.ndarray, *, wanted: int) -> None:
-        """Bring in each class's worst violators. In a full pool they replace the members furthest from moving."""
+    def _admit(self, rising: np.ndarray, falling: np.ndarray, wanted: int) -> int:
+        """Bring in each class's worst violators, and count them. In a full pool they replace the most settled."""
         capacity, size = len(self.values), len(self.members)
         top = rising[:, self.members].max(axis=1, initial=-np.inf, keepdims=True)
         bottom = falling[:, self.members].min(axis=1, initial=np.inf, keepdims=True)
@@ -119,7 +120,7 @@ class Pool:
         sides = (np.flatnonzero(outside & (self.label == side)) for side in (1, -1))
         new = np.concatenate([side[np.argsort(-urge[side])[: min(wanted, capacity // 4)]] for side in sides])
         if not len(new):
-            return
+            return 0
         evicted = np.argsort(urge[self.members])[: max(size + len(new) - capacity, 0)]
         slots = np.concatenate([evicted, np.arange(size, min(size + len(new), capacity))])
         self.members = np.concatenate([self.members, new[len(evicted) :]])
@@ -130,6 +131,7 @@ class Pool:
         self.values[slots, :total] = values
         for old in runs(size, 256):
             self.values[old, slots if len(evicted) else slice(size, total)] = values[:, old].T
+        return len(new)
 
     def _update(self, gradient: np.ndarray, moved: np.ndarray, changes: np.ndarray) -> None:
         """Follow the changes of beta in every point's gradient."""
