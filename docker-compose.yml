@@ -23,6 +23,9 @@ x-imgsweep: &imgsweep
     AWS_ENDPOINT_URL:
     AWS_ACCESS_KEY_ID:
     AWS_SECRET_ACCESS_KEY:
+    # If the host pins OpenBLAS's kernels, so do the containers: other kernels round otherwise.
+    OPENBLAS_CORETYPE:
+    OPENBLAS_L2_SIZE:
 
 services:
   redis:

@@ -59,7 +59,7 @@ def sweep_with_a_container_killed(checkout, data):
     run.ends(seconds=600)
     imgsweep("run", data, *GRID, "--store", "local", "--out", "runs/local", cwd=checkout.folder, env=checkout.env)
     there, here = (findings(checkout.folder / "runs" / name) for name in ("cluster", "local"))
-    assert there == here, [pair for pair in zip(there[0], here[0], strict=True) if pair[0] != pair[1]]
+    assert there == here, [(a, b) for a, b in zip(there, here, strict=True) if a != b]
     hosts = {span["worker"].split(":")[0] for span in read_results(checkout.folder / "runs/cluster")["timeline"]}
     assert hosts == {worker[:12] for worker in workers}
     print("Four workers took tasks, one was killed, and the results equal a local run's.")

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from multiprocessing import resource_tracker
 
 import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
@@ -34,9 +35,12 @@ class Process:
         self.executor = ProcessPoolExecutor(1, initializer=_set_up, initargs=(os.getpid(),), env=environment)
         with _deaf_children():
             self.up = self.executor.submit(int)
+        self.calls = self.executor._call_queue
 
     def kill(self) -> None:
         self.executor.shutdown(kill_workers=True)
+        if self.calls._thread:  # it frees semaphores as it ends; if we exit meanwhile, loky warns of a leak
+            self.calls._thread.join(1)
 
 
 class LocalRunner:
@@ -99,6 +103,7 @@ def _deaf_children() -> Iterator[None]:
     if sys.platform == "win32":
         yield
         return
+    resource_tracker.ensure_running()  # loky would start it, which lifts the mask
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield

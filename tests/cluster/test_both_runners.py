@@ -61,13 +61,14 @@ def test_two_orchestrators_run_the_same_sweep_at_once(machine, where, undisturbe
     assert first.findings() == second.findings() == undisturbed
 
 
-def test_ctrl_c_while_the_pool_starts(machine):
-    for members in (2, 4):
-        run = machine.run(*sweep(), "--jobs", 2)
-        until(lambda: len(run.group()) >= members)  # noqa: B023
-        run.signal_group(signal.SIGINT)
-        run.ends(130, seconds=10)
-        until(lambda: not run.group(), seconds=5)  # noqa: B023
+@pytest.mark.parametrize("seconds", [0, 0.2])
+def test_ctrl_c_while_the_pool_starts(machine, seconds):
+    run = machine.run(*sweep(), "--jobs", 2)
+    until(lambda: len(run.group()) >= 4)  # with two resource trackers
+    time.sleep(seconds)
+    run.signal_group(signal.SIGINT)
+    assert "Warning" not in run.ends(130, seconds=10)
+    until(lambda: not run.group(), seconds=5)
 
 
 @pytest.mark.parametrize("flags", [["--jobs", 1], []], ids=["local", "celery"])
