@@ -8,7 +8,8 @@ import numpy as np
 from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix, column_moments
 
-EXACT_SIDE = 4096  # the largest matrix to decompose whole; with more images and more features, iterate
+EXACT_SIDE = 4096  # the largest matrix to decompose whole
+EXACT_CELLS = 100_000_000  # and the most values to hold at once, as fewer rows than columns require
 
 
 def scatter_axes(scatter: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -42,11 +43,14 @@ class Projection:
             return self
         return replace(self, axes=self.axes[:count], variances=self.variances[:count])
 
+    def centre(self, rows: np.ndarray) -> np.ndarray:
+        """Centre and scale, in place."""
+        rows -= self.mean.astype(rows.dtype)
+        rows /= self.scale.astype(rows.dtype)
+        return rows
+
     def scaled(self, x: Matrix, dtype: type = np.float32) -> Iterator[np.ndarray]:
-        for _, chunk in x.chunks(dtype):
-            chunk -= self.mean.astype(dtype)
-            chunk /= self.scale.astype(dtype)
-            yield chunk
+        return (self.centre(chunk) for _, chunk in x.chunks(dtype))
 
     def apply(self, x: Matrix) -> np.ndarray:
         return np.concatenate([chunk if self.axes is None else chunk @ self.axes.T for chunk in self.scaled(x)])
@@ -57,6 +61,11 @@ def check_components(count: int, *, rows: int, width: int) -> None:
         raise FitError(f"{count} components are more than {rows} images of {width} features have")
 
 
+def is_small(x: Matrix) -> bool:
+    """Whether all of its axes can be found directly. A larger matrix gets its leading ones by iteration."""
+    return min(len(x), x.width) <= EXACT_SIDE and (len(x) >= x.width or len(x) * x.width <= EXACT_CELLS)
+
+
 def fit_projection(x: Matrix, *, standardize: bool, components: int | None) -> Projection:
     """Fit the scaling and up to `components` axes. Axes beyond the data's rank are zero."""
     mean, variances = column_moments(x)
@@ -65,10 +74,10 @@ def fit_projection(x: Matrix, *, standardize: bool, components: int | None) -> P
     if components is None:
         return scaling
     count = min(components, len(x), x.width)
-    if min(len(x), x.width) > EXACT_SIDE:
+    if not is_small(x):
         values, vectors = _leading_axes(x, scaling, count)
     elif len(x) < x.width:
-        values, vectors = row_axes(np.concatenate(list(scaling.scaled(x, np.float64))), count)
+        values, vectors = row_axes(scaling.centre(x.dense(np.float64)), count)
     else:
         scatter = np.zeros((x.width, x.width))
         for chunk in scaling.scaled(x, np.float64):

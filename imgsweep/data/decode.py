@@ -115,17 +115,19 @@ def rescale(batch: np.ndarray, scale: Scale | None) -> np.ndarray:
     if batch.dtype == np.uint8:
         return batch
     if scale is None:
-        finite = batch[np.isfinite(batch)]
+        finite = batch[np.isfinite(batch)] if batch.dtype.kind == "f" else batch
         scale = (float(finite.min()), float(finite.max())) if finite.size else BYTE_SCALE
     low, high = scale
-    values = (batch.astype(np.float64) - low) * (255 / (high - low) if high > low else 1)
+    values = batch.astype(np.promote_types(batch.dtype, np.float32))  # 16-bit values fit float32; wider ones do not
+    values -= low
+    values *= 255 / (high - low) if high > low else 1
     if (low, high) == BYTE_SCALE:  # a model of 8-bit images may yet be shown deeper ones
         peaks = batch.max(axis=(1, 2, 3), keepdims=True)
         if batch.dtype == np.uint16:
             values /= np.where(peaks > 255, 257, 1)
         elif batch.dtype.kind == "f":
             values *= np.where((peaks <= 1) & (batch > np.floor(batch)).any(axis=(1, 2, 3), keepdims=True), 255, 1)
-    return np.nan_to_num(values.clip(0, 255), copy=False).astype(np.float32)
+    return np.fmin(np.fmax(values, 0, out=values), 255, out=values).astype(np.float32, copy=False)
 
 
 def grey(batch: np.ndarray) -> np.ndarray:

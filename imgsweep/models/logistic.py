@@ -13,7 +13,7 @@ from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix, runs
 from imgsweep.models.base import CLASS_WEIGHT, Block, Outline, Problem, Verdict, on_path, rounded
 from imgsweep.params import Param, Params
-from imgsweep.pca import EXACT_SIDE, fit_projection
+from imgsweep.pca import fit_projection, is_small
 
 VERSION = 1
 SWEPT = "C"
@@ -85,8 +85,7 @@ def _scores(state: Arrays, x: Matrix) -> np.ndarray:
 def _fit_path(problem: Problem, fold: int | None, path: Sequence[float], balance: str) -> Iterator[tuple[Arrays, bool]]:
     rows = np.flatnonzero(problem.fold != fold)
     x, weight = problem.x[rows], problem.weights(fold, balance)[rows].astype(np.float32)
-    rotate = min(len(x), x.width) <= EXACT_SIDE
-    projection = fit_projection(x, standardize=False, components=EXACT_SIDE if rotate else None)
+    projection = fit_projection(x, standardize=False, components=x.width if is_small(x) else None)
     unit = np.float32(
         np.sqrt(projection.total_variance / x.width) or 1
     )  # the intercept's column, as large as the others

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from imgsweep.models import logistic
+from imgsweep import pca
 from tests.models.cases import CASES, assert_same_where_clear, fast, joined, slow
 
 
@@ -28,7 +28,7 @@ def test_agrees_with_scikit_learn(name, weight):
 
 
 def test_agrees_when_too_large_to_rotate(monkeypatch):
-    monkeypatch.setattr(logistic, "EXACT_SIDE", 2)
+    monkeypatch.setattr(pca, "EXACT_SIDE", 2)
     case = CASES["uneven classes"]
     [answers] = fast("logistic", case, [1])
     assert_same_where_clear(joined(case, *answers), slow(partial(logits_of, 1, None), case), gap=2e-3)

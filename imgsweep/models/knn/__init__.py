@@ -1,6 +1,7 @@
 """k nearest neighbours. One exact search, which skips each row's own fold, serves every k and every fold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from imgsweep.models.base import Block, Outline, Problem, Verdict
 from imgsweep.models.knn.index import build_index, search
 from imgsweep.params import Param, Params
 
-VERSION = 2
+VERSION = 1
 SWEPT = "k"
 PARAMS = {
     "k": Param(kind=int, low=1, high=4096),
@@ -56,7 +57,11 @@ def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verd
     for block in blocks:
         _require(params["k"], block["labels"].shape[1])
         votes = _votes(block["labels"], block["distances"], problem.classes, params)
-        pieces.append((block["rows"], Verdict.of_scores(votes, problem.y[block["rows"]])))
+        labels = problem.y[block["rows"]]
+        verdict = Verdict.of_scores(votes, labels)
+        # A few votes cannot rank the doubtful labels; the further neighbours can.
+        dissent = (block["labels"][:, :MIN_DEPTH] != labels[:, None]).mean(axis=1) * (verdict.label_margin < 0)
+        pieces.append((block["rows"], replace(verdict, label_margin=verdict.label_margin - dissent)))
     return Verdict.assemble(len(problem.y), pieces)
 
 
