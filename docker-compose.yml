@@ -1,6 +1,6 @@
 # docker compose up --scale worker=4                  Redis, four workers, and Flower on http://localhost:5555
 # imgsweep run DATA --broker redis://localhost        a sweep from the host, started in this folder
-# docker compose run --rm orchestrator run digits     a sweep with nothing else installed
+# docker compose run --rm orchestrator run digits     a sweep on those workers, with nothing else installed
 # Every variable is optional; docs/cluster.md explains them.
 
 x-service: &service
@@ -82,9 +82,9 @@ services:
       interval: 30s
       start_period: 30s
 
+  # It does not depend on `worker`, or `docker compose run` would scale the workers back to one.
   orchestrator:
     <<: [*service, *image, *imgsweep]
     profiles: [cli]
     restart: "no"
     command: --help
-    depends_on: [worker]

@@ -74,8 +74,10 @@ def look_at_flower(address, screenshot, password=None):
         page.goto(f"{address}/workers")
         links = page.locator("a[href*='/worker/']")
         expect(links.nth(3)).to_be_visible(timeout=30_000)
-        texts = [page.content()]
-        for path in (links.last.get_attribute("href"), "/broker", "/tasks"):
+        texts, worker = [page.content()], links.last.get_attribute("href")
+        if password:
+            until(lambda: page.goto(address + worker) and "broker_url" in page.content())  # its settings arrive late
+        for path in (worker, "/broker", "/tasks"):
             page.goto(address + path)
             texts.append(page.content())
         expect(page.locator("tbody tr").nth(3)).to_be_visible(timeout=30_000)
