@@ -262,3 +262,5 @@ def main() -> None:
     except (ImgsweepError, OSError) as error:
         print(f"Error: {plain(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError as error:
+        sys.exit(f"Error: out of memory ({error}); try a smaller feature, fewer images or fewer --jobs")

@@ -46,7 +46,7 @@ def extract(images: np.ndarray, settled: Params) -> np.ndarray:
 
 def _require_extra() -> None:
     if not (find_spec("torch") and find_spec("transformers")):
-        raise InputError("the feature 'embedding' needs PyTorch and Transformers: pip install 'imgsweep[embed]'")
+        raise InputError("'embedding' needs PyTorch and Transformers: in imgsweep's folder, pip install '.[embed]'")
 
 
 def _digest(folder: Path) -> str:

@@ -32,7 +32,7 @@ def configure(folder, **changes):
 
 def test_without_the_extra_it_says_how_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(InputError, match=r"pip install 'imgsweep\[embed\]'"):
+    with pytest.raises(InputError, match=r"pip install '\.\[embed\]'"):
         settle("embedding", PHOTOS)
 
 

@@ -1,9 +1,11 @@
 """Published results, and every real data set as it lies."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image, ImageEnhance
 
 from tests.support import imgsweep, read_csv, read_results
 
@@ -51,3 +53,16 @@ def test_a_set_as_it_lies(real_data, tmp_path, name, flags, classes, images, con
     listed = [row["image"] for row in read_csv(tmp_path / "out" / "duplicates.csv") if row["conflicting"] == "True"]
     assert len(listed) == 2 * conflicts
     assert all(image in done.stderr for image in listed)
+
+
+def test_copies_do_not_lift_random_labels_above_chance(real_data, tmp_path):
+    rng = np.random.default_rng(0)
+    for number, path in enumerate(rng.choice(sorted((real_data / "corel1k").glob("*/*.jpg")), 300, replace=False)):
+        folder, photo = tmp_path / "photos" / str(rng.integers(10)), Image.open(path)
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, folder)
+        copy = (photo, photo.reduce(2), ImageEnhance.Brightness(photo).enhance(1.08))[number % 3]
+        copy.save(folder / f"copy-{number}.jpg", quality=60)
+    imgsweep("run", "photos", "--feature", "pixels", "--model", "knn k=1", "--out", "out", cwd=tmp_path)
+    [trial] = read_results(tmp_path / "out")["trials"]
+    assert trial["cv"]["accuracy"] < 0.16 and trial["test"]["accuracy"] < 0.22  # chance is 0.1

@@ -198,3 +198,19 @@ def test_python_takes_arrays(tmp_path):
     assert results == {**read_results(tmp_path / "out"), "folder": str(tmp_path / "out")}
     assert results["classes"] == ["even", "odd"] and results["images"] == {"train": 1797, "test": 0}
     assert results["trials"][0]["cv"]["accuracy"] > 0.98 and results["trials"][0]["test"] is None
+
+
+def test_a_group_stays_on_one_side(tmp_path):
+    """Each patient's scans look alike and the labels are arbitrary, so only a leak can score well."""
+    rng, rows = np.random.default_rng(0), ["scan;patient;diagnosis"]
+    for patient in range(60):
+        body = rng.integers(0, 156, (16, 16))
+        for scan in range(4):
+            Image.fromarray(np.uint8(body + rng.integers(0, 100, (16, 16)))).save(tmp_path / f"p{patient}_{scan}.png")
+            rows.append(f"p{patient}_{scan};{patient};{'ab'[patient % 2]}")
+    (tmp_path / "scans.csv").write_text("\n".join(rows))
+    run = ["run", "scans.csv", "--label-column", "diagnosis", "--feature", "pixels", "--model", "knn k=1"]
+    imgsweep(*run, "--group", r"p(\d+)_", "--metric", "mcc", "--out", "out", cwd=tmp_path)
+    sides = {(row["image"].split("_")[0], row["split"]) for row in read_csv(tmp_path / "out" / "predictions.csv")}
+    assert len(sides) == 60
+    assert read_results(tmp_path / "out")["trials"][0]["cv"]["mcc"] < 0.4

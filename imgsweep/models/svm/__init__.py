@@ -32,7 +32,7 @@ def default_path(outline: Outline) -> list[float]:
 
 def default_settings(outline: Outline) -> list[Params]:
     mean_squared_distance = 2 * outline.spread.total_variance or 1
-    steps = (1,) if outline.rows > 10_000 else (0.25, 0.5, 1, 2)
+    steps = (1, 2) if outline.rows > 10_000 else (0.25, 0.5, 1, 2)
     gammas = [] if outline.sparse else rounded(step / mean_squared_distance for step in steps)
     return [{"gamma": gamma, "class_weight": "balanced"} for gamma in gammas]
 

@@ -1,0 +1,96 @@
+"""The MNIST sweep on one and two workers, and a simulation of more: `python -m benchmarks.scaling`."""
+
+import heapq
+import json
+import shutil
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+
+from benchmarks.__main__ import CASES, inputs_from, options, write_config
+from benchmarks.timing import IMGSWEEP, timed
+from orchestrator.plan.images import open_source
+from orchestrator.plan.sweep import search, set_up
+from orchestrator.progress import Progress
+from orchestrator.scheduler import Scheduler
+from orchestrator.session import run_plan
+from orchestrator.settings import sweep_options
+from tests.cluster.harness import Cluster
+
+DISPATCH_SECONDS = 0.004  # what Celery adds to a task
+
+
+class SimulatedRunner:
+    """Workers on which each unit takes the time that it was measured to take."""
+
+    def __init__(self, workers, outcomes):
+        self.workers, self.outcomes, self.now, self.running = workers, outcomes, 0.0, []
+
+    def room(self):
+        return self.workers - len(self.running)
+
+    def send(self, unit):
+        heapq.heappush(self.running, (self.now + self.outcomes[unit.key].seconds + DISPATCH_SECONDS, unit.key))
+
+    def wait(self):
+        self.now, key = heapq.heappop(self.running)
+        return [(key, self.outcomes[key])]
+
+    def aggregate(self, known):
+        return known
+
+
+def phases_of(config, store):
+    """The units of each phase of a finished sweep, and their outcomes with the times that the store kept."""
+    settings, resources, _ = sweep_options({"store": store, "quiet": True}, config)
+
+    def plan(scheduler):
+        phases, run = [], scheduler.run
+        scheduler.run = lambda units: phases.append(units) or run(units)
+        search(scheduler, set_up(scheduler, open_source(settings), settings))
+        return phases, scheduler.outcomes
+
+    return run_plan(plan, resources, title="")
+
+
+def simulate(workers, phases, outcomes):
+    runner, empty_store = SimulatedRunner(workers, outcomes), SimpleNamespace(headers=lambda keys: [None] * len(keys))
+    scheduler = Scheduler(empty_store, runner, Progress("", quiet=True))
+    for units in phases:
+        scheduler.run(units)
+    return runner.now
+
+
+def on_celery(command, home, workers):
+    with closing(Cluster(home / f"cluster-{workers}")) as cluster:
+        del cluster.env["PYTHONPATH"]  # the tests' faults
+        cluster.start_redis()
+        cluster.workers(workers)
+        return timed([*command, "--broker", cluster.broker], cwd=cluster.folder).seconds
+
+
+def main(inputs, home):
+    config = write_config(CASES["mnist"], inputs, home)
+    command, local = [IMGSWEEP, "run", "--config", config, "--out", "out"], {}
+    for jobs in (2, 1):
+        shutil.rmtree(home / ".imgsweep", ignore_errors=True)
+        local[jobs] = timed([*command, "--jobs", jobs], cwd=home).seconds
+    celery = {workers: on_celery(command, home, workers) for workers in (1, 2)}
+    for name, times in (("local jobs", local), ("Celery workers", celery)):
+        print(f"{name}: one {times[1]:.1f} s, two {times[2]:.1f} s = {times[1] / times[2]:.2f}x")
+    print(f"Celery against local, with two: {celery[2] / local[2] - 1:+.0%}")
+
+    timeline = json.loads((home / "out" / "results.json").read_text())["timeline"]
+    serial = local[1] - sum(span["seconds"] for span in timeline)
+    phases, outcomes = phases_of(config, home / ".imgsweep")
+    spans = {workers: simulate(workers, phases, outcomes) for workers in (1, 2, 16, 64, 10_000)}
+    print(f"simulation: critical path {spans.pop(10_000):.2f} s of tasks, and {serial:.2f} s of the orchestrator's own")
+    for workers, span in spans.items():
+        whole = (spans[1] + serial) / (span + serial)
+        print(f"  {workers} workers: tasks {span:.2f} s = {spans[1] / span:.1f}x; whole command {whole:.1f}x")
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        main(inputs_from(options(__doc__).parse_args()), Path(scratch))
