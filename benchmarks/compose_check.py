@@ -30,6 +30,8 @@ class Checkout:
         self.env = {"PYTHONPATH": str(folder)}  # the host runs the same code as the containers
         subprocess.run(["git", "clone", "--quiet", Path(__file__).parents[1], folder], check=True)
         subprocess.run(["chown", "-R", str(owner), folder], check=True)
+        if owner != os.getuid():
+            (folder / ".imgsweep").mkdir()  # as root, like a mount point that Docker made
 
     def docker(self, *args, check=True):
         done = subprocess.run(["docker", *args], cwd=self.folder, env=ENVIRONMENT, capture_output=True, text=True)
@@ -94,8 +96,8 @@ def look_at_flower(address, screenshot, password=None):
 
 def sweep_in_a_container(checkout):
     shutil.rmtree(checkout.folder / "runs")
-    (checkout.folder / ".imgsweep").rename(checkout.folder / "deleted")
     workers = checkout.up()
+    (checkout.folder / ".imgsweep").rename(checkout.folder / "deleted")
     checkout.docker("compose", "run", "--rm", "orchestrator", "run", "digits")
     [results] = checkout.folder.glob("runs/digits-*/results.json")
     assert all(trial["status"] == "ok" for trial in json.loads(results.read_bytes())["trials"])

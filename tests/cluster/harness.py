@@ -46,13 +46,17 @@ def alive(pid):
 class Program(subprocess.Popen):
     """A process that leads a group of its own, as a command in a terminal does, and writes to a log."""
 
-    def __init__(self, command, *, log, env, **options):
+    def __init__(self, command, *, log, env, preexec_fn=None):
+        def prepare():
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background job would pass on its deafness
+            if preexec_fn:
+                preexec_fn()
+
         self.log = log
         with log.open("w") as file:
             streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
-            super().__init__(
-                [*map(str, command)], cwd=log.parent, env=env, start_new_session=True, **streams, **options
-            )
+            words = [*map(str, command)]
+            super().__init__(words, cwd=log.parent, env=env, start_new_session=True, preexec_fn=prepare, **streams)
 
     @property
     def output(self):
@@ -222,4 +226,4 @@ class Cluster:
         with suppress(botocore.exceptions.BotoCoreError, botocore.exceptions.ClientError):
             if not s3.list_buckets().get("Buckets"):
                 s3.create_bucket(Bucket="sweeps")
-            return s3.put_object(Bucket="sweeps", Key="ready", Body=bytes(1 << 20))  # waits for the first volume
+            return s3.put_object(Bucket="sweeps", Key="ready", Body=b"yes")

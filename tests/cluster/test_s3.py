@@ -37,7 +37,9 @@ def on_machine(s3, tmp_path, monkeypatch):
 
     def opened(name):
         monkeypatch.setenv("IMGSWEEP_CACHE", str(tmp_path / name))
-        return open_store(f"s3://sweeps/{tmp_path.name}")
+        store = open_store(f"s3://sweeps/{tmp_path.name}")
+        store.identity()  # as every command does; from then on it waits while SeaweedFS makes its volumes
+        return store
 
     return opened
 
