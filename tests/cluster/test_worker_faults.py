@@ -39,6 +39,19 @@ def test_all_workers_killed_and_new_ones_later(cluster, undisturbed):
     assert "The run goes on" in run.output
 
 
+def test_a_trial_that_workers_keep_vanishing_with_fails_alone(cluster):
+    [worker] = cluster.workers(1)
+    run, _ = cluster.held_run()
+    [lease] = cluster.redis.keys("imgsweep:runs:*:lease:*")
+    name, key = lease.split(":lease:")
+    cluster.redis.hset(f"{name}:claims", key, 10)  # as if nine had vanished before this one
+    worker.signal_group()
+    cluster.worker()
+    trials = run.findings()[0]
+    assert [trial["status"] == "ok" for trial in trials] == [threshold != 3 for threshold in range(8)]
+    assert "10 workers in a row vanished" in trials[3]["error"]
+
+
 def test_a_frozen_workers_trial_is_computed_twice_and_counted_once(cluster, undisturbed):
     workers = cluster.workers(2)
     run, child = cluster.held_run()
