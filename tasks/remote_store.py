@@ -44,7 +44,7 @@ class RemoteStore(Store):
                 "AWS_SECRET_ACCESS_KEY, and another provider's address in AWS_ENDPOINT_URL"
             )
         if not find_spec("s3fs"):
-            raise InputError("a store in S3 needs s3fs: pip install 'imgsweep[s3]'")
+            raise InputError("a store in S3 needs s3fs: in imgsweep's folder, pip install '.[s3]'")
         if not re.fullmatch(r"\d+(\.\d+)?", gigabytes := os.environ.get("IMGSWEEP_CACHE_GB") or CACHE_GB):
             raise InputError(f"IMGSWEEP_CACHE_GB cannot be {gigabytes!r}: give a number, such as {CACHE_GB}")
         super().__init__(Path(os.environ.get("IMGSWEEP_CACHE") or user_cache_path("imgsweep") / "s3"))

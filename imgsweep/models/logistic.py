@@ -5,7 +5,7 @@ images, and their variances tell L-BFGS the curvature in each direction from its
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -19,9 +19,13 @@ VERSION = 1
 SWEPT = "C"
 PARAMS = {"C": Param(kind=float, low=1e-20), "class_weight": CLASS_WEIGHT}
 
+Scale = Callable[[np.ndarray], np.ndarray]
+
 MAX_STEPS = 3000
 SMALL_PRODUCT = 800_000  # multiplications
-TOLERANCE = 1e-3  # stop once the gradient is this small beside the penalty's part of it
+# Stop once the gradient is this small beside the penalty's part of it. That part counts for less the more rows there
+# are, so the share grows with them: by one step for each 2,000.
+TOLERANCE = 1e-3
 
 
 def default_path(outline: Outline) -> list[float]:
@@ -124,20 +128,21 @@ def _minimise(design: np.ndarray, y: np.ndarray, weight: np.ndarray, penalty: np
 
     logits = logits_of(coef)
     history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=8)
-    last = None
-    for _ in range(MAX_STEPS):
+    last, tolerance = None, TOLERANCE * np.clip(len(y) / 2000, 1, 25)
+    for step in range(MAX_STEPS):
         errors, shares = gradient_at(logits)
         gradient = penalty * coef
         for rows in strips:
             gradient += errors[:, rows] @ design[rows]
         # The second term is what float32 can resolve; it ends fits in which the weights stay near zero.
         noise = 1e-6 * np.abs(errors).sum() * np.sqrt(squares.mean() / len(y))
-        if np.linalg.norm(gradient) <= TOLERANCE * np.linalg.norm(penalty * coef) + noise:
+        if np.linalg.norm(gradient) <= tolerance * np.linalg.norm(penalty * coef) + noise:
             return True
         if last and (bend := float(np.vdot(last[0], gradient - last[1]))) > 0:
             history.append((last[0], gradient - last[1], bend))
-        curvature = (shares * (1 - shares)) @ weight / len(y) + 1e-12
-        direction = -_apply_inverse(gradient, history, curvature[:, None] * squares + penalty)
+        if step % 8 == 0:
+            scale = _preconditioner(shares, weight, squares, penalty)
+        direction = -_apply_inverse(gradient, history, scale)
         change = logits_of(direction)
 
         # Newton's method on the step length, kept within the lengths known to be too short and too long.
@@ -159,24 +164,28 @@ def _minimise(design: np.ndarray, y: np.ndarray, weight: np.ndarray, penalty: np
     return False
 
 
-def _scaled(gradient: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
-    """Divide by the curvature, but never shift all classes together: that changes no probability."""
-    step = gradient / diagonal
-    return step - step.sum(axis=0) / (1 / diagonal).sum(axis=0) / diagonal
+def _preconditioner(shares: np.ndarray, weight: np.ndarray, squares: np.ndarray, penalty: np.ndarray) -> Scale:
+    """Divides by a Hessian taken to be (how much classes are confused) x (how much each column varies)."""
+    weighted = shares.astype(np.float64) * (weight / len(weight))
+    confusion = weighted @ shares.T
+    bends, mixes = np.linalg.eigh(np.diag(confusion.sum(axis=1)) - confusion + 1)
+    # Shifting all classes together changes no probability: the 1 made that mix the last, and it is left out.
+    mixes, diagonal = mixes[:, :-1].astype(np.float32), np.float32(bends[:-1, None].clip(1e-12) * squares + penalty)
+    return lambda gradient: mixes @ (mixes.T @ gradient / diagonal)
 
 
 def _apply_inverse(
-    gradient: np.ndarray, history: Sequence[tuple[np.ndarray, np.ndarray, float]], diagonal: np.ndarray
+    gradient: np.ndarray, history: Sequence[tuple[np.ndarray, np.ndarray, float]], scale: Scale
 ) -> np.ndarray:
     """The two-loop recursion: the gradient times the inverse Hessian that the recent steps imply."""
     result, amounts = gradient.copy(), []
     for step, change, bend in reversed(history):
         amounts.append(np.vdot(step, result) / bend)
         result -= amounts[-1] * change
-    result = _scaled(result, diagonal)
+    result = scale(result)
     if history:
         _, change, bend = history[-1]
-        result *= bend / np.vdot(change, _scaled(change, diagonal))
+        result *= bend / np.vdot(change, scale(change))
     for (step, change, bend), amount in zip(history, reversed(amounts), strict=True):
         result += (amount - np.vdot(change, result) / bend) * step
     return result

@@ -114,5 +114,5 @@ def test_a_store_that_cannot_be_used_is_named(s3):
 
 def test_a_missing_s3fs_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "s3fs", None)
-    with pytest.raises(InputError, match=r"imgsweep\[s3\]"):
+    with pytest.raises(InputError, match=r"\.\[s3\]"):
         open_store("s3://sweeps")
