@@ -93,9 +93,8 @@ def compare(name, inputs, patience):
         for span in results["timeline"]:
             stages[span["stage"]] = stages.get(span["stage"], 0) + span["seconds"]
         errors = [f"{t['model']['name']} {t['test']['errors']}" for t in results["trials"] if t["test"]]
-        print(
-            f"{name}\n  imgsweep: {ours}; cached {timed(command, cwd=home).seconds:.2f} s; test errors: {', '.join(errors)}"
-        )
+        cached = timed(command, cwd=home).seconds
+        print(f"{name}\n  imgsweep: {ours}; cached {cached:.2f} s; test errors: {', '.join(errors)}")
         print("    task seconds:", ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in stages.items()), flush=True)
         limit = patience * ours.seconds
         for engine in case.peers if patience else ():

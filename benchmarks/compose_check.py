@@ -55,7 +55,7 @@ def sweep_with_a_container_killed(checkout, data):
     assert all(user for user, _ in checkout.processes()), checkout.processes()
     command = [IMGSWEEP, "run", data, *GRID, "--broker", "redis://localhost", "--out", "runs/cluster"]
     run = Program(command, log=checkout.folder / "run.log", env=ENVIRONMENT | checkout.env)
-    run.says("survey: ")
+    run.says("extract: ")
     checkout.docker("kill", workers[0])
     assert run.poll() is None
     run.ends(seconds=600)

@@ -39,11 +39,12 @@ class Bench:
         shutil.rmtree(self.home / "store", ignore_errors=True)
         started, places = time.perf_counter(), {"out": self.home / "out", "store": self.home / "store"}
         results = sweep(data or self.inputs.path(name), **options, **places, quiet=True)
+        seconds = time.perf_counter() - started
         best = results["trials"][results["best"]]
         test = f", test accuracy {best['test']['accuracy']:.2%}" if best["test"] else ""
         print(
-            f"{name}: {best['cv']['balanced_accuracy']:.2%} cross-validated ({results['corrected']:.2%} corrected){test}; "
-            f"{len(results['trials'])} combinations, {time.perf_counter() - started:.0f} s; {trial_name(best)}",
+            f"{name}: {best['cv']['balanced_accuracy']:.2%} cross-validated ({results['corrected']:.2%} corrected)"
+            f"{test}; {len(results['trials'])} combinations, {seconds:.0f} s; {trial_name(best)}",
             flush=True,
         )
 

@@ -1,13 +1,10 @@
 """From undecoded images to rows of features, decoding each image once for all of them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from imgsweep.data.decode import Scale, Shard, read_batches
+from imgsweep.data.decode import Batch, Shard, read_shard, rescale
 from imgsweep.data.look import Look
-from imgsweep.errors import UnreadableImage
 from imgsweep.features import feature
 from imgsweep.matrix import CHUNK_CELLS, Arrays, ShardWriter, runs
 from imgsweep.params import Params
@@ -35,27 +32,24 @@ class Extractor:
 
 
 def extract(
-    shard: Shard, extractors: Sequence[Extractor], scale: Sequence[float], skip: Collection[int] = ()
+    shard: Shard,
+    extractors: Sequence[Extractor],
+    scale: Sequence[float],
+    *,
+    also: Callable[[Batch], None] | None = None,
 ) -> tuple[list[Arrays], dict[int, str]]:
-    """One shard of a matrix for each extractor, and by position the reason for each other image that has no row."""
+    """One shard of a matrix for each extractor, and by position the reason for each image that has no row in them.
+
+    `also` is shown each decoded batch.
+    """
     errors: dict[int, str] = {}
     writers = [ShardWriter(sparse=extractor.sparse) for extractor in extractors]
     steps = [(feature(e.name).extract, e.params, CHUNK_CELLS // e.width) for e in extractors]
-    for batch in _readable_batches(shard, (scale[0], scale[1]), skip, errors):
+    for batch in read_shard(shard, errors):
+        if also:
+            also(batch)
+        pixels = rescale(batch.pixels, (scale[0], scale[1]))
         for (compute, params, most), writer in zip(steps, writers, strict=True):
-            for images in runs(len(batch), most):
-                writer.add(compute(batch[images], params))
-    return [writer.shard() for writer in writers if writer.values], errors
-
-
-def _readable_batches(
-    shard: Shard, scale: Scale, skip: Collection[int], errors: dict[int, str]
-) -> Iterator[np.ndarray]:
-    if isinstance(shard, np.ndarray):
-        yield from read_batches(shard, scale, skip=skip)
-        return
-    for position in sorted(set(range(len(shard))) - set(skip)):
-        try:
-            yield from read_batches([shard[position]], scale)
-        except UnreadableImage as error:
-            errors[position] = str(error)
+            for images in runs(len(pixels), most):
+                writer.add(compute(pixels[images], params))
+    return [writer.shard() if writer.values else {} for writer in writers], errors

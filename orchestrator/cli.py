@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -257,6 +258,7 @@ def clean(
 
 def main() -> None:
     use_one_thread()
+    gc.set_threshold(100_000)  # a large data set is many small objects and no cycles
     try:
         app()
     except (ImgsweepError, OSError) as error:

@@ -1,9 +1,7 @@
 """Images travel in shards, named by their content and cut where that content says."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,7 @@ from xxhash import xxh3_128, xxh3_128_hexdigest
 
 from imgsweep.data.dataset import File
 from imgsweep.errors import InputError
-from imgsweep.matrix import Arrays, runs
+from imgsweep.matrix import Arrays
 
 SHARD_BYTES = 1_500_000  # of files, on average
 FILE_OVERHEAD_BYTES = 2_000
@@ -72,12 +70,7 @@ def _cut_array(images: np.ndarray) -> Iterator[Shard]:
 
 def _cut_files(files: Sequence[File]) -> Iterator[Shard]:
     """A file ends its shard by a chance drawn from its own digest, so adding one leaves the other shards alone."""
-
-    def measure(run: slice) -> list[tuple[str, int]]:
-        return [(xxh3_128_hexdigest(data), len(data)) for data in (file.read() for file in files[run])]
-
-    with ThreadPoolExecutor(2) as pool:  # one thread waits for the disk while the other hashes
-        digests, sizes = zip(*chain.from_iterable(pool.map(measure, runs(len(files), 64))), strict=True)
+    digests, sizes = zip(*((xxh3_128_hexdigest(data), len(data)) for data in map(File.read, files)), strict=True)
     start, filled = 0, 0.0
     for stop, (digest, size) in enumerate(zip(digests, sizes, strict=True), start=1):
         share = min((size + FILE_OVERHEAD_BYTES) / SHARD_BYTES, 1 / FEWEST_FILES)

@@ -14,6 +14,7 @@ import numpy as np
 TRAIN, VAL, TEST = 0, 1, 2
 PART_NAMES = ("train", "val", "test")
 UNLABELLED = -1
+_NUMBER = re.compile(r"([0-9]{1,100})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +26,7 @@ class File:
 
     def open(self) -> IO[bytes]:
         if self.member is None:
-            return Path(self.path).open("rb")
+            return open(self.path, "rb")  # noqa: PTH123 (a Path for each of a million files is slow)
         return _archive(self.path, Path(self.path).stat().st_mtime_ns, os.getpid()).open(self.member)
 
     def read(self) -> bytes:
@@ -97,11 +98,12 @@ def number_groups(keys: Sequence[Any]) -> np.ndarray:
     return np.array([row if key is None else first.setdefault(key, row) for row, key in enumerate(keys)], np.int64)
 
 
-def natural_key(text: str) -> tuple[list[Any], str]:
+@lru_cache(maxsize=256)  # a folder's name recurs for each of its files
+def natural_key(text: str) -> tuple[tuple[Any, ...], str]:
     """Sorts 2 before 10 and ignores case; the text itself settles ties such as 7 and 007."""
-    pieces: list[Any] = re.split(r"([0-9]{1,100})", text.casefold())
+    pieces: list[Any] = _NUMBER.split(text.casefold())
     pieces[1::2] = map(int, pieces[1::2])
-    return pieces, text
+    return tuple(pieces), text
 
 
 def some(names: Sequence[str], limit: int = 5) -> str:

@@ -1,15 +1,19 @@
 """The one way from a file, or the rows of an array, to pixels. Training, prediction and thumbnails all take it."""
 
 import io
+import math
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
+from itertools import groupby, islice
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from imgsweep.data.limits import MAX_PIXELS
 from imgsweep.errors import UnreadableImage
+from imgsweep.matrix import runs
 
 Shard = Sequence[bytes] | np.ndarray
 Scale = tuple[float, float]
@@ -18,6 +22,7 @@ BYTE_SCALE: Scale = (0.0, 255.0)
 REDUCED_SIDE = 512  # a large JPEG is decoded at 1/2, 1/4 or 1/8 size while its short side stays at least this
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _BATCH_VALUES, _BATCH_IMAGES = 2**21, 4096
+_STACK_VALUES = 2**17
 _FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000")  # EPS would start Ghostscript
 _DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _LIGHT_INK = 0.85  # a drawing lighter than this would vanish on white
@@ -27,19 +32,29 @@ warnings.filterwarnings("ignore", module=r"PIL\.", category=UserWarning)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def read_batches(shard: Shard, scale: Scale, *, skip: Collection[int] = ()) -> Iterator[np.ndarray]:
-    """A shard's images in order, in batches shaped (n, height, width, 1 or 3) with values 0..255.
+@dataclass(frozen=True)
+class Batch:
+    """Images of one size, upright and opaque, with their own values: (n, height, width, 1 or 3)."""
 
-    8-bit images are uint8; others are float32, mapped by `scale`. `skip` holds positions in the shard.
-    """
-    if isinstance(shard, np.ndarray):
-        for batch in array_batches(np.delete(shard, list(skip), axis=0) if len(skip) else shard):
-            yield rescale(flatten(batch), scale)
-    else:
-        left_out = set(skip)
-        for position in range(len(shard)):
-            if position not in left_out:
-                yield decode(shard[position], scale)[np.newaxis]
+    pixels: np.ndarray
+    positions: np.ndarray  # in their shard
+    size: tuple[int, int]  # their full width and height, however reduced they were decoded
+
+
+def read_shard(shard: Shard, errors: dict[int, str]) -> Iterator[Batch]:
+    """A shard's readable images, in order. Why each of the others is unreadable goes into `errors`."""
+    for batch in _array_batches(shard) if isinstance(shard, np.ndarray) else _file_batches(shard, errors):
+        pixels, positions = flatten(batch.pixels), batch.positions
+        if pixels.dtype.kind == "f" and (blank := ~np.isfinite(pixels).any(axis=(1, 2, 3))).any():
+            errors.update(dict.fromkeys(positions[blank].tolist(), "no value is a finite number"))
+            pixels, positions = pixels[~blank], positions[~blank]
+        if len(pixels):
+            yield Batch(pixels, positions, batch.size)
+
+
+def read_batches(shard: Shard, scale: Scale) -> Iterator[np.ndarray]:
+    """The same pixels with values 0..255: uint8 if they are 8-bit, or else float32, mapped by `scale`."""
+    return (rescale(batch.pixels, scale) for batch in read_shard(shard, {}))
 
 
 def decode(data: bytes, scale: Scale | None = None, *, full_size: bool = False, alpha: bool = False) -> np.ndarray:
@@ -67,11 +82,26 @@ def thumbnail(image: np.ndarray, side: int, peak: float = 255.0) -> np.ndarray:
     return np.rint(stretched.clip(0, 255)).astype(np.uint8)
 
 
-def array_batches(rows: np.ndarray) -> Iterator[np.ndarray]:
-    """Views of bounded size, shaped (n, height, width, channels)."""
+def _array_batches(rows: np.ndarray) -> Iterator[Batch]:
     rows = np.asarray(rows if rows.ndim == 4 else rows[..., np.newaxis])
-    step = max(1, min(_BATCH_VALUES // int(np.prod(rows.shape[1:])), _BATCH_IMAGES))
-    return (rows[start : start + step] for start in range(0, len(rows), step))
+    for run in runs(len(rows), min(_BATCH_VALUES // math.prod(rows.shape[1:]), _BATCH_IMAGES)):
+        yield Batch(rows[run], np.arange(run.start, run.stop), (rows.shape[2], rows.shape[1]))
+
+
+def _file_batches(files: Sequence[bytes], errors: dict[int, str]) -> Iterator[Batch]:
+    """Small images that follow one another are stacked, so that what comes next can be vectorised."""
+
+    def decoded() -> Iterator[tuple[int, np.ndarray, tuple[int, int]]]:
+        for position in range(len(files)):
+            try:
+                yield position, *read_raw(files[position], side=REDUCED_SIDE)
+            except UnreadableImage as error:
+                errors[position] = str(error)
+
+    for (shape, _, size), alike in groupby(decoded(), lambda one: (one[1].shape, one[1].dtype, one[2])):
+        while stack := list(islice(alike, max(_STACK_VALUES // math.prod(shape), 1))):
+            positions, images, _ = zip(*stack, strict=True)
+            yield Batch(np.stack(images) if len(images) > 1 else images[0][np.newaxis], np.array(positions), size)
 
 
 def read_raw(data: bytes, *, side: int | None) -> tuple[np.ndarray, tuple[int, int]]:

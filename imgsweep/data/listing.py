@@ -47,8 +47,8 @@ class Listing:
 
 
 def suffix(name: str) -> str:
-    _, dot, ending = name.rpartition("/")[2].rpartition(".")
-    return f".{ending.lower()}" if dot else ""
+    _, dot, ending = name.rpartition(".")
+    return f".{ending.lower()}" if dot and "/" not in ending else ""
 
 
 def is_image(name: str) -> bool:
@@ -73,6 +73,8 @@ def selection(include: Sequence[str], exclude: Sequence[str]) -> Wanted:
         cleaned = [pattern.replace("\\", "/").removeprefix("./").removeprefix("**/").strip("/") for pattern in patterns]
         return re.compile("|".join(fnmatch.translate(f"*/{pattern}/*") for pattern in cleaned), re.IGNORECASE)
 
+    if not (include or exclude):
+        return lambda name: True
     included, excluded = matcher(include), matcher(exclude)
     return lambda name: bool(included.match(f"/{name}/")) and not (exclude and excluded.match(f"/{name}/"))
 
@@ -96,7 +98,7 @@ def list_folder(root: Path) -> Listing:
         _check_count(seen := seen + len(entries), root)
         for entry in entries:
             name = prefix + printable(entry.name)
-            if not os.path.isdir(entry):  # noqa: PTH112 (a Path for each of a million files is slow)
+            if entry.is_file(follow_symlinks=False) or not os.path.isdir(entry):  # noqa: PTH112 (it never raises)
                 listing.files[name] = File(entry.path)
                 if reason := fault(entry.path):
                     listing.faults[name] = reason
@@ -145,7 +147,7 @@ def fault(path: str) -> str | None:
 
 def printable(name: str) -> str:
     """A file name that can be written as UTF-8, whatever bytes it is made of."""
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _member_names(members: list[zipfile.ZipInfo]) -> list[str]:

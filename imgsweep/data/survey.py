@@ -8,15 +8,14 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from imgsweep.data.dataset import Dataset
-from imgsweep.data.decode import BYTE_SCALE, Scale, Shard, array_batches, flatten, grey, read_raw
+from imgsweep.data.decode import BYTE_SCALE, Batch, Scale, Shard, grey, read_shard
 from imgsweep.data.look import Look
 from imgsweep.data.readable import drop_unreadable
-from imgsweep.errors import UnreadableImage
 
 VERSION = 1
 SIDE = 16  # of the fingerprint
 _TINT_SIDE = 2
-_DECODED_SIDE = 48  # JPEGs are decoded no larger than the fingerprint needs; every byte is still read
+_USEFUL_SIDE = 64  # larger images are halved first
 
 Survey = dict[str, np.ndarray]
 _FIELDS: dict[str, tuple[type, tuple[int, ...]]] = {  # each array's type, and its shape for one image
@@ -32,30 +31,23 @@ _FIELDS: dict[str, tuple[type, tuple[int, ...]]] = {  # each array's type, and i
 }
 
 
+class Surveyor:
+    """Fills arrays with a row for every image of a shard; an unreadable one keeps its zeros."""
+
+    def __init__(self, count: int) -> None:
+        self.arrays: Survey = {name: np.zeros((count, *shape), dtype) for name, (dtype, shape) in _FIELDS.items()}
+
+    def record(self, batch: Batch) -> None:
+        for name, values in {"size": batch.size, **_measure(batch.pixels)}.items():
+            self.arrays[name][batch.positions] = values
+
+
 def survey_shard(shard: Shard) -> tuple[Survey, dict[int, str]]:
-    """Arrays with a row for every image of the shard (zeros for an unreadable one), and the reasons by position."""
-    arrays: Survey = {name: np.zeros((len(shard), *shape), dtype) for name, (dtype, shape) in _FIELDS.items()}
-    errors = {}
-
-    def record(start: int, batch: np.ndarray, size: tuple[int, int]) -> None:
-        for name, values in {"size": size, **_measure(flatten(batch))}.items():
-            arrays[name][start : start + len(batch)] = values
-
-    if isinstance(shard, np.ndarray):
-        start = 0
-        for batch in array_batches(shard):
-            record(start, batch, (batch.shape[2], batch.shape[1]))
-            start += len(batch)
-    else:
-        for position in range(len(shard)):
-            try:
-                pixels, size = read_raw(shard[position], side=_DECODED_SIDE)
-            except UnreadableImage as error:
-                errors[position] = str(error)
-            else:
-                record(position, pixels[np.newaxis], size)
-    blank = np.flatnonzero(~np.isfinite(arrays["range"]).all(axis=1))
-    return arrays, errors | dict.fromkeys(blank.tolist(), "no value is a finite number")
+    """The arrays, and by position the reason for each unreadable image."""
+    surveyor, errors = Surveyor(len(shard)), dict[int, str]()
+    for batch in read_shard(shard, errors):
+        surveyor.record(batch)
+    return surveyor.arrays, errors
 
 
 def summarise(dataset: Dataset, arrays: Survey, errors: Mapping[int, str]) -> tuple[Dataset, Survey, Look]:
@@ -127,11 +119,12 @@ def _measure(batch: np.ndarray) -> dict[str, np.ndarray | bool | list[int]]:
 
 def _planes(batch: np.ndarray) -> np.ndarray:
     """float32, shaped (n, channels, height, width), and no larger than is useful."""
-    if batch.shape[1] * batch.shape[2] > 512**2:
+    while min(batch.shape[1:3]) >= 2 * _USEFUL_SIDE:
         import cv2
 
-        batch = batch if batch.dtype in (np.uint8, np.uint16) else batch.astype(np.float32)
-        batch = np.stack([np.atleast_3d(cv2.resize(each, (256, 256), interpolation=cv2.INTER_AREA)) for each in batch])
+        batch = batch if batch.dtype in (np.uint8, np.uint16) else batch.astype(np.float32, copy=False)
+        half = (batch.shape[2] // 2, batch.shape[1] // 2)
+        batch = np.stack([np.atleast_3d(cv2.resize(each, half, interpolation=cv2.INTER_LINEAR)) for each in batch])
     return np.ascontiguousarray(np.moveaxis(batch, -1, 1), dtype=np.float32)
 
 

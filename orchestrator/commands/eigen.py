@@ -44,7 +44,10 @@ def eigen(
     dataset = open_source(source)
 
     def plan(scheduler: Scheduler) -> Params:
-        store, images = scheduler.store, Images.survey(scheduler, dataset)
+        store, images = (
+            scheduler.store,
+            Images.survey(scheduler, dataset, lambda look: [pixel_extractor(look, size)[0]]),
+        )
         readable, (extractor, shape) = images.dataset, pixel_extractor(images.look, size)
         count = checked_count(components, len(readable), extractor.width)
         settings = {"shape": list(shape), "components": count, "standardize": standardize}

@@ -36,9 +36,7 @@ def evaluate(model_path: Path, source: Source, out: Path | None, resources: Reso
         images, answers = Images.survey(scheduler, dataset), list[Answers]()
         shards, search = [unit.shards[0] for unit in images.surveys], images.duplicates_unit()
         classify(scheduler, model_path, dataset, shards, lambda _, own: answers.append(own))
-        predicted = np.concatenate(
-            [np.delete(a.predicted, skip) for a, skip in zip(answers, images.unreadable, strict=True)]
-        )
+        predicted = np.delete(np.concatenate([own.predicted for own in answers]), list(images.unreadable))
         if (predicted < 0).any():
             raise InputError(f"{images.dataset.names[predicted.argmin()]} cannot be decoded; remove it")
         scheduler.require([search])

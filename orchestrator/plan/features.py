@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from imgsweep.data.look import Look
 from imgsweep.errors import InputError
 from imgsweep.extraction import Extractor
 from imgsweep.matrix import Spread
@@ -43,8 +44,8 @@ class Feature:
 class Extraction:
     """The distinct extractors behind some features: a joined feature shares its parts with every other."""
 
-    def __init__(self, images: Images, choices: Sequence[Choice]) -> None:
-        self.images = images
+    def __init__(self, choices: Sequence[Choice], look: Look) -> None:
+        self.choices = choices
         self.extractors: dict[str, Extractor] = {}
         self.names: dict[str, list[str]] = {}
         settled: dict[str, Extractor] = {}
@@ -52,29 +53,27 @@ class Extraction:
             own = []
             for name, params in feature_parts(choice):
                 if (asked := key_of(name, params)) not in settled:
-                    settled[asked] = Extractor.settle(name, params, images.look)
+                    settled[asked] = Extractor.settle(name, params, look)
                 own.append(settled[asked])
-            _check_size(choice, sum(extractor.width for extractor in own), len(images.dataset))
+            _check_size(choice, sum(extractor.width for extractor in own), look.count)
             self.names[str(choice)] = [key_of(vars(extractor)) for extractor in own]
             self.extractors.update(zip(self.names[str(choice)], own, strict=True))
 
-    def extract_units(self) -> list[Unit]:
-        return self.images.extract_units([self.extractors[name] for name in sorted(self.extractors)])
+    def distinct(self) -> list[Extractor]:
+        return [self.extractors[name] for name in sorted(self.extractors)]
 
-    def measure_units(self, store: Store, train: np.ndarray) -> dict[str, Unit]:
+    def measure_units(self, store: Store, images: Images, train: np.ndarray) -> dict[str, Unit]:
         return {
-            name: Unit(
-                "measure", {"matrix": put_given(store, {"parts": [self.images.part(e)]}, {"rows": train})}, e.name
-            )
+            name: Unit("measure", {"matrix": put_given(store, {"parts": [images.part(e)]}, {"rows": train})}, e.name)
             for name, e in self.extractors.items()
         }
 
-    def feature(self, choice: Choice, spreads: dict[str, Spread]) -> Feature:
+    def feature(self, images: Images, choice: Choice, spreads: dict[str, Spread]) -> Feature:
         """Joined parts are weighted so that each adds as much to the mean squared distance."""
         names = self.names[str(choice)]
         extractors, own = [self.extractors[name] for name in names], [spreads[name] for name in names]
         weights = [1.0] if len(own) == 1 else [(len(own) * (spread.total_variance or 1)) ** -0.5 for spread in own]
-        parts = [self.images.part(extractor, weight) for extractor, weight in zip(extractors, weights, strict=True)]
+        parts = [images.part(extractor, weight) for extractor, weight in zip(extractors, weights, strict=True)]
         return Feature(choice, extractors, weights, parts, Spread.joined(own, weights))
 
 

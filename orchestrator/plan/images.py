@@ -1,16 +1,18 @@
 """The units that survey images and extract their features."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
 from imgsweep.data import duplicates, survey
 from imgsweep.data.dataset import Dataset
+from imgsweep.data.decode import BYTE_SCALE, Scale
 from imgsweep.data.look import Look
 from imgsweep.data.sources import open_dataset
 from imgsweep.data.splits import duplicate_sets
+from imgsweep.errors import InputError
 from imgsweep.extraction import Extractor
 from imgsweep.matrix import Arrays
 from imgsweep.params import Params
@@ -21,6 +23,10 @@ from tasks.steps.images import feature_key, join_surveys
 from tasks.store import Store
 from tasks.unit import Unit, key_of
 from tasks.workspace import Workspace
+
+SAMPLE_IMAGES = 7
+
+Wanted = Callable[[Look], Sequence[Extractor]]
 
 
 def open_source(source: Source) -> Dataset:
@@ -47,17 +53,27 @@ class Images:
     dataset: Dataset
     look: Look
     surveys: Sequence[Unit]  # one a shard
-    unreadable: Sequence[list[int]]  # positions in each shard
+    unreadable: Collection[int]  # rows of the data set as it was listed
 
     @classmethod
-    def survey(cls, scheduler: Scheduler, dataset: Dataset) -> "Images":
+    def survey(cls, scheduler: Scheduler, dataset: Dataset, wanted: Wanted | None = None) -> "Images":
+        """Features depend on how all the images look, but a few of them usually tell.
+
+        So the features that would be `wanted` on that guess are extracted along with the survey, and when the guess is
+        right each image is decoded only once. A wrong guess costs time and changes no result.
+        """
         units = [
             Unit("survey", {"shard": shard.key, "version": survey.VERSION}, shard_title(dataset, shard), shards=[shard])
             for shard in cut_shards(dataset.images)
         ]
-        outcomes = scheduler.require(units)
-        readable, _, look = survey.summarise(dataset, *join_surveys(Workspace(scheduler.store), [u.key for u in units]))
-        return cls(readable, look, units, [[position for position, _ in o.result["errors"]] for o in outcomes])
+        left = units
+        if wanted and (guessed := _guess(dataset, wanted)):
+            outcomes = scheduler.run(_extract_units(units, guessed, BYTE_SCALE))
+            left = [unit for unit, outcome in zip(units, outcomes, strict=True) if not outcome.ok]
+        scheduler.require(left)
+        arrays, errors = join_surveys(Workspace(scheduler.store), [unit.key for unit in units])
+        readable, _, look = survey.summarise(dataset, arrays, errors)
+        return cls(readable, look, units, errors.keys())
 
     @property
     def digest(self) -> str:
@@ -94,20 +110,36 @@ class Images:
         return Unit("duplicates", {"surveys": [unit.key for unit in self.surveys], "version": duplicates.VERSION})
 
     def extract_units(self, extractors: Sequence[Extractor]) -> list[Unit]:
-        features, scale = [asdict(extractor) for extractor in extractors], list(self.look.scale)
-        return [
-            Unit(
-                "extract",
-                {"shard": unit.args["shard"], "skip": skip, "scale": scale, "features": features},
-                unit.title,
-                shards=unit.shards,
-                makes=[feature_key(unit.args["shard"], scale, feature) for feature in features],
-            )
-            for unit, skip in zip(self.surveys, self.unreadable, strict=True)
-            if len(skip) < len(unit.shards[0].rows)
-        ]
+        """For the shards that have a readable image."""
+        useful = [unit for unit in self.surveys if not all(row in self.unreadable for row in unit.shards[0].rows)]
+        return _extract_units(useful, extractors, self.look.scale)
 
     def part(self, extractor: Extractor, weight: float = 1) -> Params:
         """A feature's columns, as `Workspace.matrix` reads them."""
         shards = [unit.makes[0] for unit in self.extract_units([extractor])]
         return {"shards": shards, "width": extractor.width, "weight": weight}
+
+
+def _extract_units(surveys: Sequence[Unit], extractors: Sequence[Extractor], scale: Scale) -> list[Unit]:
+    features = [asdict(extractor) for extractor in extractors]
+    return [
+        Unit(
+            "extract",
+            {"shard": unit.args["shard"], "scale": list(scale), "features": features, "survey": survey.VERSION},
+            unit.title,
+            shards=unit.shards,
+            makes=[*(feature_key(unit.args["shard"], list(scale), feature) for feature in features), unit.key],
+        )
+        for unit in surveys
+    ]
+
+
+def _guess(dataset: Dataset, wanted: Wanted) -> Sequence[Extractor]:
+    """Nothing if the sample is not enough to go by: the scale of deep images depends on every one of them."""
+    sample = dataset.subset(np.unique(np.linspace(0, len(dataset) - 1, SAMPLE_IMAGES, dtype=int)))
+    shard = sample.images if isinstance(sample.images, np.ndarray) else [file.read() for file in sample.images]
+    try:
+        look = survey.summarise(replace(sample, skipped=[]), *survey.survey_shard(shard))[2]
+        return wanted(replace(look, count=len(dataset))) if look.scale == BYTE_SCALE else []
+    except InputError:  # if it holds for all the images, it is raised again after the survey
+        return []

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from imgsweep.data.dataset import Dataset
+from imgsweep.data.look import Look
 from imgsweep.data.splits import Split, make_split
 from imgsweep.matrix import Spread
 from imgsweep.model import Model
@@ -51,11 +52,14 @@ class Findings:
 
 def set_up(scheduler: Scheduler, dataset: Dataset, settings: Settings, *, dry: bool = False) -> Experiment:
     """Survey, split and extract. A dry run extracts nothing, and guesses the spreads that are not cached."""
-    images = Images.survey(scheduler, dataset)
-    choices = [choice for table in settings.grid for choice in table_features(table, images.look)]
-    extraction, search = Extraction(images, choices), images.duplicates_unit()
-    extracts = extraction.extract_units()
-    failures = scheduler.run([search, *([] if dry else extracts)])
+
+    def extraction_for(look: Look) -> Extraction:
+        return Extraction([choice for table in settings.grid for choice in table_features(table, look)], look)
+
+    images = Images.survey(scheduler, dataset, None if dry else lambda look: extraction_for(look).distinct())
+    extraction, search = extraction_for(images.look), images.duplicates_unit()
+    extracts = images.extract_units(extraction.distinct())
+    outcomes = scheduler.run([search, *([] if dry else extracts)])
     scheduler.require([search])
     duplicates = scheduler.store.arrays(search.key)["groups"]
     split = make_split(
@@ -66,10 +70,8 @@ def set_up(scheduler: Scheduler, dataset: Dataset, settings: Settings, *, dry: b
     for line in (about_images(described), class_counts(described), *data_problems(described), parts):
         scheduler.progress.note(line)
 
-    broken, measures = (
-        _isolate_failures(scheduler, extraction, failures),
-        extraction.measure_units(scheduler.store, split.train),
-    )
+    broken = {} if all(outcome.ok for outcome in outcomes) else _isolate_failures(scheduler, images, extraction)
+    measures = extraction.measure_units(scheduler.store, images, split.train)
     undone = scheduler.missing([*extracts, *measures.values()]) if dry else []
     if not dry:
         scheduler.run([unit for name, unit in measures.items() if name not in broken])
@@ -80,7 +82,7 @@ def set_up(scheduler: Scheduler, dataset: Dataset, settings: Settings, *, dry: b
         if outcome and not outcome.ok:
             broken[name] = outcome
 
-    features = {str(choice): extraction.feature(choice, spreads) for choice in choices}
+    features = {str(choice): extraction.feature(images, choice, spreads) for choice in extraction.choices}
     training = Training.of(images.dataset.labels, split.train, split.fold)
     tables = spelled_out(settings.grid, images.look, lambda choice: training.outline(features[str(choice)]))
     unusable = {
@@ -90,11 +92,9 @@ def set_up(scheduler: Scheduler, dataset: Dataset, settings: Settings, *, dry: b
     return Experiment(settings, images, duplicates, split, training, features, combinations(tables), unusable, undone)
 
 
-def _isolate_failures(scheduler: Scheduler, extraction: Extraction, outcomes: Sequence[Outcome]) -> dict[str, Outcome]:
-    """If extracting the features together failed anywhere, try each alone there, so that only the culprit is lost."""
-    if all(outcome.ok for outcome in outcomes):
-        return {}
-    alone = {name: extraction.images.extract_units([extractor]) for name, extractor in extraction.extractors.items()}
+def _isolate_failures(scheduler: Scheduler, images: Images, extraction: Extraction) -> dict[str, Outcome]:
+    """Where extracting the features together failed, try each alone, so that only the culprit is lost."""
+    alone = {name: images.extract_units([extractor]) for name, extractor in extraction.extractors.items()}
     return {name: outcome for name, units in alone.items() for outcome in scheduler.run(units) if not outcome.ok}
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from imgsweep import extraction
 from imgsweep.data.duplicates import find_duplicates
-from imgsweep.data.survey import Survey, survey_shard
-from imgsweep.errors import UnreadableImage
+from imgsweep.data.survey import Survey, Surveyor, survey_shard
+from imgsweep.errors import ImgsweepError
 from imgsweep.matrix import Spread
 from imgsweep.params import Params
 from tasks.steps import Saved
@@ -18,7 +18,7 @@ from tasks.workspace import Workspace
 
 def survey(workspace: Workspace, *, shard: str, version: int) -> Saved:
     arrays, errors = survey_shard(workspace.images(shard))
-    return {"errors": sorted(map(list, errors.items()))}, arrays
+    return _listed(errors), arrays
 
 
 def join_surveys(workspace: Workspace, keys: list[str]) -> tuple[Survey, dict[int, str]]:
@@ -41,17 +41,25 @@ def feature_key(shard: str, scale: list[float], feature: Params) -> str:
     return key_of("feature", shard, scale, feature)
 
 
-def extract(workspace: Workspace, *, shard: str, skip: list[int], scale: list[float], features: list[Params]) -> Saved:
-    started = time.perf_counter()
+def extract(workspace: Workspace, *, shard: str, scale: list[float], features: list[Params], survey: int) -> Saved:
+    """The features that the store lacks and, from the same decoding, the survey of that version if it lacks that."""
+    started, store, images = time.perf_counter(), workspace.store, workspace.images(shard)
     keyed = {feature_key(shard, scale, feature): extraction.Extractor(**feature) for feature in features}
-    missing = {key: workspace.admit(one) for key, one in keyed.items() if workspace.store.header(key) is None}
-    if missing:
-        shards, errors = extraction.extract(workspace.images(shard), list(missing.values()), scale, skip)
-        for position, reason in errors.items():  # a missing row would shift every label after it
-            raise UnreadableImage(f"image {position + 1} of a shard passed the survey but cannot be decoded: {reason}")
-        for key, arrays in zip(missing, shards, strict=True):
-            workspace.store.put(key, {}, arrays, (time.perf_counter() - started) / len(missing))
+    missing = {key: workspace.admit(one) for key, one in keyed.items() if store.header(key) is None}
+    survey_key = key_of("survey", {"shard": shard, "version": survey})
+    surveyor = None if store.header(survey_key) else Surveyor(len(images))
+    rows, errors = extraction.extract(images, list(missing.values()), scale, also=surveyor.record if surveyor else None)
+    if surveyor:
+        store.put(survey_key, _listed(errors), surveyor.arrays)
+    if dict(store.result(survey_key)["errors"]).keys() != errors.keys():  # a missing row would shift the labels
+        raise ImgsweepError("two readings differ on which images can be decoded; run `imgsweep clean`, and try again")
+    for key, arrays in zip(missing, rows, strict=True):
+        store.put(key, {}, arrays, (time.perf_counter() - started) / len(missing))
     return {}, None
+
+
+def _listed(errors: dict[int, str]) -> Params:
+    return {"errors": sorted(map(list, errors.items()))}
 
 
 def measure(workspace: Workspace, *, matrix: str) -> Saved:

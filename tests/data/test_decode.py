@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from imgsweep.data.decode import BYTE_SCALE, decode, read_batches, thumbnail
+from imgsweep.data.decode import BYTE_SCALE, decode, read_batches, read_shard, thumbnail
 from imgsweep.data.sources import from_arrays, open_images
 from imgsweep.data.survey import survey_shard
 from imgsweep.errors import UnreadableImage
@@ -120,12 +120,16 @@ def test_only_very_large_jpegs_are_reduced():
     assert decode(encode(photo(0, (1500, 1000)), "JPEG")).shape == (1000, 1500, 3)
 
 
-def test_batches_are_in_order_without_the_skipped():
+def test_batches_are_in_order_without_the_unreadable():
     rows = np.random.default_rng(0).integers(0, 256, (9, 600, 600), np.uint8)
-    batches = list(read_batches(rows, BYTE_SCALE, skip={2}))
+    batches = list(read_batches(rows, BYTE_SCALE))
     assert len(batches) > 1
-    np.testing.assert_array_equal(np.concatenate(batches)[..., 0], np.delete(rows, 2, axis=0))
-    assert [batch.shape for batch in read_batches([b"", encode(PHOTO)], BYTE_SCALE, skip=[0])] == [(1, 128, 192, 3)]
+    np.testing.assert_array_equal(np.concatenate(batches)[..., 0], rows)
+    small, errors = rows[:, :8, :8], {}
+    files = [encode(small[0]), b"", encode(small[1]), encode(PHOTO), encode(small[2])]
+    batches = list(read_shard(files, errors))
+    assert ([batch.positions.tolist() for batch in batches], list(errors)) == ([[0, 2], [3], [4]], [1])
+    np.testing.assert_array_equal(batches[0].pixels[..., 0], small[:2])
 
 
 def test_thumbnails_fit_and_are_stretched():

@@ -15,10 +15,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from imgsweep import load
 from imgsweep.data.sources import open_dataset
 from imgsweep.data.splits import make_split
 from imgsweep.models import FAMILIES
 from orchestrator import sweep
+from tasks.shards import cut_shards
 from tests.support import findings, imgsweep, read_csv, read_results, write_class_folders
 
 GRID = ["--feature", "pixels", "--model", "knn k=1,3", "--model", "svm C=1,10", "--model", "gaussian c=100,1000"]
@@ -90,7 +92,7 @@ def test_only_what_changed_is_computed(tmp_path):
         return computed(tmp_path / "out")
 
     first = run()
-    assert first["survey"] > 2 and first["extract"] == first["survey"]
+    assert first["extract"] > 2 and not first["survey"]  # each image was decoded once
     assert run() == {} and read_results(tmp_path / "out")["tasks"] == {"computed": 0, "reused": first.total()}
     assert run("--model", "knn k=32") == {"trial knn k=32": 1, "compare": 1}
     assert run("--model", "svm C=0.01").keys() - {"prepare", "refit", "test", "compare"} == {
@@ -214,3 +216,13 @@ def test_a_group_stays_on_one_side(tmp_path):
     sides = {(row["image"].split("_")[0], row["split"]) for row in read_csv(tmp_path / "out" / "predictions.csv")}
     assert len(sides) == 60
     assert read_results(tmp_path / "out")["trials"][0]["cv"]["mcc"] < 0.4
+
+
+def test_after_a_wrong_guess_at_the_images_the_right_features_are_extracted(tmp_path, photos):
+    """Only one image has colour, and it is none of those that the guess is made from."""
+    for path in set(photos.glob("*/*.png")) - {photos / "cat" / "1.png"}:
+        Image.open(path).convert("L").save(path)
+    imgsweep("run", "photos", *GRID, "--out", "guessed", cwd=tmp_path)
+    assert read_results(tmp_path / "guessed")["data"]["colour"]
+    assert computed(tmp_path / "guessed")["extract"] == 2 * len(cut_shards(open_dataset(photos).images))
+    assert load(tmp_path / "guessed").extractors[0].params["channels"] == 3
