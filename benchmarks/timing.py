@@ -31,7 +31,7 @@ def timed(command, *, cwd=None, patience=None, env=None):
     peaks, ended = [0, 0], threading.Event()
 
     def watch():
-        while not ended.wait(0.1):
+        while not ended.wait(0.25):
             with suppress(psutil.Error):
                 for one in (process, *process.children(recursive=True)):
                     memory = one.memory_info()

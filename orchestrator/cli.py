@@ -266,3 +266,5 @@ def main() -> None:
         sys.exit(2 if isinstance(error, InputError) else 1)
     except MemoryError as error:
         sys.exit(f"Error: out of memory ({error}); try a smaller feature, fewer images or fewer --jobs")
+    finally:
+        gc.freeze()  # nothing is left that needs collecting, and the attempt would delay the exit

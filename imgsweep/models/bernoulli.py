@@ -43,13 +43,12 @@ def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) 
 def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verdict:
     folds = {fold: problem.queries(fold) for fold in range(-1, problem.folds)}
     on = {fold: problem.x[rows].above(params["threshold"]) for fold, rows in folds.items() if len(rows)}
-    total = sum(_counts(on[fold], problem.y[folds[fold]], problem.classes) for fold in on)
-    pieces = []
+    on, width = _without_silent(on), problem.x.width
+    counts = {fold: _counts(on[fold], problem.y[folds[fold]], problem.classes) for fold in on}
+    total, pieces = sum(counts.values()), []
     for fold in range(problem.folds):
-        labels = problem.y[folds[fold]]
-        sizes = np.bincount(problem.y[problem.fold != fold])
-        state = _weights(total - _counts(on[fold], labels, problem.classes), sizes, params)
-        pieces.append((folds[fold], Verdict.of_scores(_scores(state, on[fold]), labels)))
+        state = _weights(total - counts[fold], np.bincount(problem.y[problem.fold != fold]), width, params)
+        pieces.append((folds[fold], Verdict.of_scores(_scores(state, on[fold]), problem.y[folds[fold]])))
     return Verdict.assemble(len(problem.y), pieces)
 
 
@@ -59,33 +58,45 @@ def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
 
 def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
     counts = _counts(problem.x.above(params["threshold"]), problem.y, problem.classes)
-    return _weights(counts, np.bincount(problem.y), params)
+    return _weights(counts, np.bincount(problem.y), problem.x.width, params)
 
 
 def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
     return Verdict.of_scores(_scores(state, x.above(params["threshold"])))
 
 
+def _without_silent(on: dict[int, Any]) -> dict[int, Any]:
+    """Sparse matrices without the columns that are on in none of them: above a threshold, that is most."""
+    first = next(iter(on.values()))
+    if isinstance(first, np.ndarray):
+        return on
+    used = np.zeros(first.shape[1], bool)
+    for rows in on.values():
+        used[rows.indices] = True
+    places, width = np.cumsum(used, dtype=np.int32) - 1, max(int(used.sum()), 1)
+    return {key: type(m)((m.data, places.take(m.indices), m.indptr), (m.shape[0], width)) for key, m in on.items()}
+
+
 def _counts(on: Any, labels: np.ndarray, classes: int) -> np.ndarray:
     """(classes, features): in how many of a class's images each feature is on."""
-    counts = np.empty((classes, on.shape[1]), np.int32)
-    for label, rows in enumerate(rows_by_label(labels, classes)):
-        if isinstance(on, np.ndarray):
-            counts[label] = on[rows].sum(axis=0, dtype=np.int32)
-        else:
-            counts[label] = np.bincount(on[rows].indices, minlength=on.shape[1])
-    return counts
+    if isinstance(on, np.ndarray):
+        return np.stack([on[rows].sum(axis=0, dtype=np.int32) for rows in rows_by_label(labels, classes)])
+    cells = np.repeat(labels * on.shape[1], np.diff(on.indptr)) + on.indices
+    return np.bincount(cells, minlength=classes * on.shape[1]).astype(np.int32).reshape(classes, -1)
 
 
-def _weights(counts: np.ndarray, sizes: np.ndarray, params: Params) -> Arrays:
-    """Counts are small whole numbers, so each logarithm is taken once and looked up."""
-    weights, bias = np.empty(counts.shape), np.log(sizes / sizes.sum()) * params["prior"]
+def _weights(counts: np.ndarray, sizes: np.ndarray, width: int, params: Params) -> Arrays:
+    """Counts are small whole numbers, so each logarithm is taken once and looked up.
+
+    Those of the `width` features that `counts` leaves out are never on.
+    """
+    weights, bias = np.empty(counts.shape[::-1]), np.log(sizes / sizes.sum()) * params["prior"]
     for label, images in enumerate(sizes):
         log_on = np.log((np.arange(images + 1) + params["alpha"]) / (images + 2 * params["alpha"]))
         log_off, row = log_on[::-1], counts[label].astype(np.intp)
-        np.take(log_on - log_off, row, out=weights[label], mode="clip")
-        bias[label] += np.bincount(row, minlength=images + 1) @ log_off
-    return {"weights": np.ascontiguousarray(weights.T), "bias": bias}
+        weights[:, label] = (log_on - log_off).take(row)
+        bias[label] += np.bincount(row, minlength=images + 1) @ log_off + (width - len(row)) * log_off[0]
+    return {"weights": weights, "bias": bias}
 
 
 def _scores(state: Arrays, on: Any) -> np.ndarray:

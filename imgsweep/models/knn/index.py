@@ -78,7 +78,8 @@ def search(index: Arrays, x: Matrix, depth: int, *, among: np.ndarray | None = N
 def _sketches(index: Arrays, x: Matrix) -> np.ndarray:
     """A row a point: its sketch, and then the sketch's squared length less the slack."""
     sketches = np.empty((len(x), len(index["axes"]) + 2 if "axes" in index else x.width + 1), np.float32)
-    for run, chunk in x.chunks(cells=1 << 18):
+    for run in runs(len(x), (1 << 18) // x.width):  # within the processor's cache
+        chunk = x[run].dense()
         chunk -= index["centre"]
         squares = np.einsum("ij,ij->i", chunk, chunk)
         if "axes" in index:
