@@ -54,8 +54,8 @@ def timed(command, *, cwd=None, patience=None, env=None):
     return Timing(seconds, *peaks, stopped, output)
 
 
-def median(run, enough_seconds=8):
-    """Quick commands are run five times."""
+def median(run, enough_seconds=3):
+    """A command that takes under three seconds is run five times."""
     timings = [run()]
     while len(timings) < 5 and timings[0].seconds < enough_seconds:
         timings.append(run())
