@@ -92,7 +92,7 @@ class Scheduler:
         for key, needs in unmet.items():
             for need in needs:
                 followers[need].append(pending[key])
-        ready = deque(unit for unit in units if not unmet[unit.key])
+        ready = deque(sorted((unit for unit in units if not unmet[unit.key]), key=lambda unit: -unit.memory))
         crashes: Counter[str] = Counter()
 
         def settle(unit: Unit, outcome: Outcome) -> None:

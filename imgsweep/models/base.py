@@ -75,7 +75,7 @@ class Block:
     step: str
     args: Params = field(default_factory=dict)
     needs: Sequence["Block"] = ()
-    memory: int = 0  # bytes that it needs while it runs, roughly: for --dry-run
+    memory: int = 0  # bytes that it needs while it runs, roughly: for the order of work, and --dry-run
     disk: int = 0  # and bytes of its result
 
 

@@ -162,7 +162,11 @@ class Trials:
                     }
                     title = f"{choice.name} {block.step} on {combination.feature}"
                     units[id(block)] = Unit(
-                        "prepare", {"model": _identity(choice), **args}, title, [*view.needs, *needs]
+                        "prepare",
+                        {"model": _identity(choice), **args},
+                        title,
+                        [*view.needs, *needs],
+                        memory=block.memory,
                     )
                     self.largest_block, self.disk = (
                         max(self.largest_block, block.memory),
