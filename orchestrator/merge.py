@@ -133,7 +133,10 @@ def _evidence(scheduler: Scheduler, findings: Findings) -> Evidence:
         train[index] = Scored(split.train, np.full(len(split.train), -1), split.fold >= 0)
         if findings.trials:
             verdict = Verdict(**store.arrays(findings.trials[index].key))
-            train[index] = Scored(split.train, labels[verdict.predicted], split.fold >= 0, verdict.label_margin)
+            # A label can win a vote while losing to one rival; it is then no suspect.
+            right = verdict.predicted == experiment.training.y
+            margin = np.where(right, verdict.label_margin.clip(0), verdict.label_margin)
+            train[index] = Scored(split.train, labels[verdict.predicted], split.fold >= 0, margin)
     return Evidence(experiment.images.dataset, experiment.images.look, test, train)
 
 

@@ -226,3 +226,11 @@ def test_after_a_wrong_guess_at_the_images_the_right_features_are_extracted(tmp_
     assert read_results(tmp_path / "guessed")["data"]["colour"]
     assert computed(tmp_path / "guessed")["extract"] == 2 * len(cut_shards(open_dataset(photos).images))
     assert load(tmp_path / "guessed").extractors[0].params["channels"] == 3
+
+
+def test_suspects_are_the_out_of_fold_mistakes(tmp_path):
+    imgsweep("run", "digits", "--feature", "pixels pca=4", "--model", "svm C=100", "--out", "out", cwd=tmp_path)
+    rows, suspects = (read_csv(tmp_path / "out" / name) for name in ("predictions.csv", "suspects.csv"))
+    mistakes = {row["image"] for row in rows if row["split"] == "train" and row["predicted"] != row["label"]}
+    assert {row["image"] for row in suspects} == mistakes
+    assert [row["margin"] for row in suspects] == sorted((row["margin"] for row in suspects), key=float)
