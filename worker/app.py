@@ -20,7 +20,7 @@ def make_app(broker: str) -> Celery:
         task_ignore_result=True,  # results go through the ledger
         task_acks_late=True,
         task_reject_on_worker_lost=False,  # the orchestrator owns retries; Celery's would never end
-        task_send_sent_event=True,
+        task_send_sent_event=False,  # arriving late, that event would replace the readable name in Flower
         task_publish_retry=False,
         worker_prefetch_multiplier=1,
         worker_send_task_events=True,
