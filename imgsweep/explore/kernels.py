@@ -3,16 +3,18 @@
 import numpy as np
 from numba import njit
 
+from imgsweep.compiled import compiled
+
 BLOCK = 512  # points that stay in the fastest cache while every centre passes over them
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@njit(fastmath=True, inline="always")
 def _squared_distance(points: np.ndarray, i: int, a: float, b: float, c: float) -> float:
     x, y, z = points[0, i] - a, points[1, i] - b, points[2, i] - c
     return x * x + y * y + z * z
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def nearest(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each point's nearest row of `centres` (the first of equals) and its squared distance."""
     count = points.shape[1]
@@ -32,7 +34,7 @@ def nearest(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.nda
     return labels, distances
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def lloyd(points: np.ndarray, weights: np.ndarray, centres: np.ndarray, rounds: int, tolerance: float) -> float:
     """Improve `centres` in place until the weighted squared error falls by less than `tolerance` of itself."""
     error = 1e300
@@ -55,7 +57,7 @@ def lloyd(points: np.ndarray, weights: np.ndarray, centres: np.ndarray, rounds: 
     return error
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def spread_seeds(points: np.ndarray, weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """Greedy k-means++: the indices of one point for each row of `draws`, which are uniform on [0, 1)."""
     count = len(weights)
@@ -83,7 +85,7 @@ def spread_seeds(points: np.ndarray, weights: np.ndarray, draws: np.ndarray) -> 
     return chosen
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def nearest_superpixel(lab: np.ndarray, centres: np.ndarray, compactness: float) -> np.ndarray:
     """SLIC's assignment: each pixel's nearest centre among those of its grid cell and the eight around it.
 

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -25,12 +27,14 @@ def test_agrees_with_scikit_learn(name, weights):
 
 def assert_search_is_exact(x, queries, depth, among=None):
     built = index.build_index(Matrix.of(x))
-    rows, distances = index.search(built, Matrix.of(queries), depth, among=among)
     expected = cdist(queries.astype(float), x.astype(float), "sqeuclidean")
     if among is not None:
         expected[:, ~among] = np.inf
-    np.testing.assert_array_equal(rows, np.argsort(expected, axis=1, kind="stable")[:, :depth])
-    np.testing.assert_allclose(distances, np.sort(expected, axis=1)[:, :depth], rtol=1e-12)
+    for few in (0, np.inf):  # with Numba and without
+        with patch.multiple(index, FEW_NEIGHBOURS=few, FEW_PRODUCTS=few):
+            rows, distances = index.search(built, Matrix.of(queries), depth, among=among)
+        np.testing.assert_array_equal(rows, np.argsort(expected, axis=1, kind="stable")[:, :depth])
+        np.testing.assert_allclose(distances, np.sort(expected, axis=1)[:, :depth], rtol=1e-12)
     return built
 
 

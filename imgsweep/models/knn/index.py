@@ -17,6 +17,7 @@ KEPT_VARIANCE = 0.9
 SLACK = np.float32(1e-3)  # bounds are lowered by this share of the squared lengths, far more than float32 can be off
 TILE_QUERIES, TILE_REFERENCES = 256, 768  # their bounds fit the processor's cache
 BOX_COLUMNS = 12  # a tile's range in this many components can rule all of it out
+FEW_NEIGHBOURS, FEW_PRODUCTS = 1024, 2e8  # a search within both is over before Numba would have loaded
 
 
 def build_index(x: Matrix) -> Arrays:
@@ -38,27 +39,28 @@ def search(index: Arrays, x: Matrix, depth: int, *, among: np.ndarray | None = N
 
     `among` is a mask of the rows that may be found.
     """
-    from imgsweep.models.knn.scan import keep_nearest
-
     points, rows = _read_only(index["points"]), _read_only(index["rows"].astype(np.int64))
     if points.shape != (len(rows), x.width):
         raise InputError("the model is damaged: its neighbours do not match its features")  # the scan checks no bounds
     places = np.arange(len(rows)) if among is None else np.flatnonzero(among[rows])
     references = index["sketches"][places] if "axes" in index else _sketches(index, Matrix.of(points)[places])
-    tiles, columns = runs(len(places), TILE_REFERENCES), min(BOX_COLUMNS, references.shape[1] - 2)
+    factors = _sketches(index, x)
+    squares, columns = factors[:, -1].copy(), min(BOX_COLUMNS, references.shape[1] - 2)
+    positions = factors[:, :columns].copy()
+    factors *= -2
+    factors[:, -1] = 1
+    if len(x) * depth <= FEW_NEIGHBOURS and len(x) * len(places) * x.width <= FEW_PRODUCTS:
+        all_bounds = factors @ references.T + squares[:, None]
+        return _search_plainly(all_bounds, x.dense(np.float64), points, places, rows, depth)
+    from imgsweep.models.knn.scan import KEEP_NEAREST
+
+    keep_nearest, tiles = KEEP_NEAREST[points.dtype.name], runs(len(places), TILE_REFERENCES)
     leading, starts = references[:, :columns].copy(), [tile.start for tile in tiles]
     lows, highs = np.minimum.reduceat(leading, starts), np.maximum.reduceat(leading, starts)
     centres = np.add.reduceat(leading, starts) / np.diff([*starts, len(places)])[:, None]
-
-    factors = _sketches(index, x)
-    squares, positions = factors[:, -1].copy(), factors[:, :columns].copy()
-    factors *= -2
-    factors[:, -1] = 1
     nearest, distances = np.zeros((len(x), depth), np.int64), np.full((len(x), depth), np.inf)
-    order, buffer = (
-        _similar_together(positions, np.arange(len(x))),
-        np.empty(TILE_QUERIES * TILE_REFERENCES, np.float32),
-    )
+    order = _similar_together(positions, np.arange(len(x)))
+    buffer = np.empty(TILE_QUERIES * TILE_REFERENCES, np.float32)
     for queries in (order[run] for run in runs(len(x), TILE_QUERIES)):
         values, at = x[queries].dense(), positions[queries]
         floors = (
@@ -72,6 +74,25 @@ def search(index: Arrays, x: Matrix, depth: int, *, among: np.ndarray | None = N
                 np.matmul(own_factors[near], references[tile].T, out=bounds)
                 keep_nearest(bounds, near, own_squares, values, points, places[tile], rows, best_rows, best)
         nearest[queries], distances[queries] = best_rows, best
+    return nearest, distances
+
+
+def _search_plainly(
+    bounds: np.ndarray, queries: np.ndarray, points: np.ndarray, places: np.ndarray, rows: np.ndarray, depth: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The likeliest references give a distance to beat, and all that might beat it are measured."""
+
+    def measure(query: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        pieces = runs(len(chosen), (1 << 18) // len(query))
+        return np.concatenate([np.square(points[chosen[run]] - query).sum(axis=1) for run in pieces])
+
+    nearest, distances = np.empty((len(queries), depth), np.int64), np.empty((len(queries), depth))
+    for number, (query, own) in enumerate(zip(queries, bounds, strict=True)):
+        likeliest = np.argpartition(own, depth - 1)[:depth]
+        chosen = places[np.union1d(likeliest, np.flatnonzero(own <= measure(query, places[likeliest]).max()))]
+        exact = measure(query, chosen)
+        order = np.lexsort((rows[chosen], exact))[:depth]
+        nearest[number], distances[number] = rows[chosen[order]], exact[order]
     return nearest, distances
 
 

@@ -3,8 +3,10 @@
 import numpy as np
 from numba import njit
 
+from imgsweep.compiled import compiled
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, inline="always")
+
+@njit(fastmath={"reassoc", "contract"}, inline="always")
 def _squared_distance(a: np.ndarray, b: np.ndarray, kind: type) -> float:
     total = kind(0)
     for j in range(len(a)):
@@ -13,7 +15,7 @@ def _squared_distance(a: np.ndarray, b: np.ndarray, kind: type) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(inline="always")
 def _insert(nearest: np.ndarray, distances: np.ndarray, row: int, distance: float) -> None:
     place = len(nearest)
     while place and (distance, row) < (distances[place - 1], nearest[place - 1]):
@@ -24,7 +26,7 @@ def _insert(nearest: np.ndarray, distances: np.ndarray, row: int, distance: floa
         nearest[place], distances[place] = row, distance
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _likely_cutoff(bounds: np.ndarray, count: int) -> float:
     """A value with about `count` bounds at or below it, found by bisection."""
     low, high = bounds[0], bounds[0]
@@ -38,7 +40,7 @@ def _likely_cutoff(bounds: np.ndarray, count: int) -> float:
     return float(high)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _select(bounds: np.ndarray, low: float, high: float, flags: np.ndarray, found: np.ndarray) -> int:
     """List the bounds in (low, high]. They are few, so their flags are read eight at a time."""
     some = False
@@ -54,8 +56,7 @@ def _select(bounds: np.ndarray, low: float, high: float, flags: np.ndarray, foun
     return count
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def keep_nearest(
+def _keep_nearest(
     bounds: np.ndarray,
     near: np.ndarray,
     squares: np.ndarray,
@@ -89,3 +90,6 @@ def keep_nearest(
                 ):
                     _insert(best_rows, best, rows[places[j]], _squared_distance(query, point, np.float64))
             low = high
+
+
+KEEP_NEAREST = {kind: compiled(kind, fastmath={"reassoc", "contract"})(_keep_nearest) for kind in ("uint8", "float32")}

@@ -7,18 +7,20 @@ low <= beta <= high. Its gradient is g = label - K beta. At the optimum, no g th
 import numpy as np
 from numba import njit
 
+from imgsweep.compiled import compiled
+
 INDEX_BITS = 13  # a float32's lowest bits are swapped for its index, so that arg-max is a vectorised integer maximum
 MAX_POINTS = 1 << INDEX_BITS
 INDEX = MAX_POINTS - 1
 BARRED = np.float32(1e30)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(inline="always")
 def _tagged(value: float, index: int) -> np.int32:
     return np.int32(np.int32(np.float32(value).view(np.int32) & ~INDEX) | np.int32(index))
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def optimise(
     kernel: np.ndarray,
     beta: np.ndarray,
@@ -73,7 +75,7 @@ def optimise(
     return max_steps
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def subtract_rows(gradient: np.ndarray, rows: np.ndarray, places: np.ndarray, changes: np.ndarray) -> None:
     """gradient -= changes @ rows[places], summed in float64. Each row of the gradient is one fit."""
     for start in range(0, gradient.shape[1], 2048):
@@ -87,7 +89,7 @@ def subtract_rows(gradient: np.ndarray, rows: np.ndarray, places: np.ndarray, ch
                         target[t] -= change * row[t]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def optimise_pairs(
     kernel: np.ndarray,
     members: np.ndarray,
