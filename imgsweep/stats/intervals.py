@@ -1,7 +1,6 @@
 """A 95% interval around a test score."""
 
 import numpy as np
-from scipy.special import stdtrit
 
 from imgsweep.stats.metrics import Counts, ratio
 
@@ -50,6 +49,8 @@ def _effective_size(share: float, variance: float, weights: np.ndarray, group_of
         return groups
     size = share * (1 - share) / variance
     if group_of.max() + 1 < len(group_of):  # the variance itself rests on few groups
+        from scipy.special import stdtrit
+
         freedom = max(groups - 1, 1)
         size *= freedom / (freedom + 1) * (_Z / stdtrit(freedom, 0.975)) ** 2
     return min(max(size, groups), _kish_size(weights))
