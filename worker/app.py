@@ -14,7 +14,10 @@ def make_queue(name: str) -> Queue:
 
 
 def make_app(broker: str) -> Celery:
+    if broker.startswith("rediss://") and "ssl_cert_reqs=" not in broker:
+        broker += f"{'&' if '?' in broker else '?'}ssl_cert_reqs=required"  # or kombu checks nothing, or drops TLS
     app = Celery("imgsweep", broker=broker, set_as_current=False, fixups=[])
+    app.backend_cls = "disabled"  # as a setting, it would yield to another app's CELERY_RESULT_BACKEND
     app.conf.update(
         accept_content=["json"],
         task_ignore_result=True,  # results go through the ledger

@@ -44,6 +44,8 @@ class Heartbeat:
                 log.error("%s", error)
                 if isinstance(error.__cause__, PermissionError):  # a container regains its store by a restart
                     state.should_terminate = 1
+            except Exception:  # as when Celery changes its set of requests under us; the next beat must still come
+                log.exception("Missed a heartbeat")
             self.stopped.wait(RENEW_SECONDS)
 
     def _renew_leases(self) -> None:

@@ -4,14 +4,17 @@ import re
 import shutil
 import signal
 import socket
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
+from kombu.exceptions import OperationalError
 
 import imgsweep
 from tests.cluster.harness import alive, sweep, until
 from tests.support import read_results
+from worker.app import make_app
 
 PASSWORD = "open-sesame-4711"
 
@@ -19,7 +22,7 @@ PASSWORD = "open-sesame-4711"
 def test_status_and_cancel_with_a_password_that_shows_nowhere(machine):
     machine.start_redis(password=PASSWORD)
     [worker] = machine.workers(1)
-    run, busy = machine.held_run()
+    run, busy = machine.held_run(env={"CELERY_BROKER_URL": "memory://", "CELERY_RESULT_BACKEND": "another-apps"})
     status = until(lambda: "trial: 3 of 8" in (text := machine.imgsweep("status").ends()) and "1 of 1" in text and text)
     assert f"worker-{worker.pid}@" in status and "best so far: bernoulli threshold=" in status
     [name] = re.findall(r"(\w+): digits \(running\)", status)
@@ -96,3 +99,19 @@ def test_dry_run_and_clean(machine):
     assert len(list(entries.iterdir())) == count + 1
     assert "Freed" in machine.imgsweep("clean").ends()
     assert [path.name for path in entries.iterdir()] == ["notes.txt"] and (run.out / "results.json").exists()
+
+
+def test_a_sweep_over_tls_checks_the_certificate(machine, undisturbed):
+    key, certificate, port = machine.folder / "key.pem", machine.folder / "certificate.pem", machine.other_ports[0]
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    machine.start_redis(
+        "--tls-port", port, "--tls-key-file", key, "--tls-cert-file", certificate, "--tls-auth-clients", "no"
+    )
+    broker = f"rediss://127.0.0.1:{port}"
+    trusting = {"IMGSWEEP_BROKER": broker, "SSL_CERT_FILE": str(certificate)}
+    machine.workers(1, env=trusting)
+    assert machine.run(*sweep(), env=trusting).findings() == undisturbed
+    assert "certificate verify failed" in machine.run(*sweep(), "--broker", broker).ends(2)
+    with pytest.raises(OperationalError, match="certificate verify failed"):
+        make_app(broker).connection_for_write().ensure_connection(max_retries=0)
