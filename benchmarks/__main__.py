@@ -88,6 +88,7 @@ def compare(name, inputs, patience):
                 shutil.rmtree(home / folder, ignore_errors=True)
             return timed(command, cwd=home)
 
+        inputs.warm(case.data)
         ours = median(from_nothing)
         results, stages = json.loads((home / "out" / "results.json").read_text()), {}
         for span in results["timeline"]:
@@ -99,6 +100,7 @@ def compare(name, inputs, patience):
         limit = patience * ours.seconds
         for engine in case.peers if patience else ():
             peer = [sys.executable, "-m", "benchmarks.peer", engine, home / "out" / "sweep.toml"]  # the grid that ran
+            inputs.warm(case.data)
             theirs = median(lambda peer=peer, limit=limit: timed(peer, cwd=ROOT, patience=limit))
             limit = min(limit, theirs.seconds)  # only the fastest peer counts
             print(f"  {engine}: {theirs} = {'over ' * theirs.stopped}{theirs.seconds / ours.seconds:.1f}x")

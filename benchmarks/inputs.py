@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from imgsweep.data.dataset import File, read_files
 from imgsweep.data.sources import open_dataset
 
 
@@ -27,6 +28,12 @@ class Inputs:
             maker(self, draft := target.with_name(f"draft-{name}"), np.random.default_rng(0))
             draft.rename(target)
         return target
+
+    def warm(self, name):
+        """Brings the files into memory, or whichever side ran first would wait for the disk."""
+        path = self.path(name)
+        for _ in read_files([File(str(file)) for file in (path, *path.rglob("*.*"))]):
+            pass
 
     def arrays(self, name):
         dataset = open_dataset(self.path(name))

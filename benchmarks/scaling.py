@@ -30,8 +30,9 @@ class SimulatedRunner:
     def room(self):
         return self.workers - len(self.running)
 
-    def send(self, unit):
-        heapq.heappush(self.running, (self.now + self.outcomes[unit.key].seconds + DISPATCH_SECONDS, unit.key))
+    def send(self, units):
+        for unit in units:
+            heapq.heappush(self.running, (self.now + self.outcomes[unit.key].seconds + DISPATCH_SECONDS, unit.key))
 
     def wait(self):
         self.now, key = heapq.heappop(self.running)
@@ -55,7 +56,10 @@ def phases_of(config, store):
 
 
 def simulate(workers, phases, outcomes):
-    runner, empty_store = SimulatedRunner(workers, outcomes), SimpleNamespace(headers=lambda keys: [None] * len(keys))
+    runner, empty_store = (
+        SimulatedRunner(workers, outcomes),
+        SimpleNamespace(identity=str, headers=lambda keys: [None] * len(keys)),
+    )
     scheduler = Scheduler(empty_store, runner, Progress("", quiet=True))
     for units in phases:
         scheduler.run(units)

@@ -13,6 +13,7 @@ from imgsweep import __version__
 from imgsweep.errors import ImgsweepError, InputError
 from imgsweep.threads import use_one_thread
 from orchestrator.text import plain
+from tasks.process import reuse_freed_memory
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -258,6 +259,7 @@ def clean(
 
 def main() -> None:
     use_one_thread()
+    reuse_freed_memory()
     gc.set_threshold(100_000)  # a large data set is many small objects and no cycles
     try:
         app()

@@ -1,8 +1,9 @@
 """Merges the units' results into what results.json holds. docs/outputs.md describes each key."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -39,6 +40,7 @@ class Evidence:
 
     dataset: Dataset
     look: Look
+    miniatures: Callable[[Sequence[int]], Mapping[int, bytes]]  # files to draw large images from, by row
     test: Mapping[int, Scored] = field(default_factory=dict)
     train: Mapping[int, Scored] = field(default_factory=dict)  # out of fold
 
@@ -72,7 +74,7 @@ def merge(scheduler: Scheduler, findings: Findings) -> tuple[Params, Evidence]:
         "kind": "sweep",
         "id": key_of(experiment.images.digest, settings | {"data": None}),
         "settings": settings,
-        **experiment.images.describe(experiment.duplicates, settings["data"], split.notes),
+        **experiment.described,
         "images": {"train": len(split.train), "test": len(split.test)},
         "metric": settings["metric"],
         "baseline": {
@@ -137,7 +139,8 @@ def _evidence(scheduler: Scheduler, findings: Findings) -> Evidence:
             right = verdict.predicted == experiment.training.y
             margin = np.where(right, verdict.label_margin.clip(0), verdict.label_margin)
             train[index] = Scored(split.train, labels[verdict.predicted], split.fold >= 0, margin)
-    return Evidence(experiment.images.dataset, experiment.images.look, test, train)
+    images = experiment.images
+    return Evidence(images.dataset, images.look, partial(images.miniatures, store), test, train)
 
 
 def _refitted(

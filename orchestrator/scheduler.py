@@ -1,7 +1,8 @@
 """Runs each unit that the store lacks, once the units it needs are done."""
 
+import heapq
 import time
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -39,6 +40,18 @@ def with_needs(units: Iterable[Unit]) -> dict[str, Unit]:
     return found
 
 
+def _turns(units: Sequence[Unit], followers: Mapping[str, Sequence[Unit]]) -> dict[str, tuple[int, int, int]]:
+    """First go the units with the longest chain of others waiting on them, and of those the largest.
+
+    So nothing long is left for the end, when most workers would be idle. A turn ends with the unit's index.
+    """
+    turns: dict[str, tuple[int, int, int]] = {}
+    for index, unit in reversed(list(enumerate(units))):
+        chain = min((turns[follower.key][0] for follower in followers.get(unit.key, ())), default=0) - 1
+        turns[unit.key] = (chain, -unit.memory, index)
+    return turns
+
+
 class Scheduler:
     def __init__(self, store: Store, runner: Runner, progress: Progress) -> None:
         self.store, self.runner, self.progress = store, runner, progress
@@ -63,6 +76,8 @@ class Scheduler:
 
     def missing(self, units: Sequence[Unit]) -> list[Unit]:
         """What has to be computed to have these units, needs first. What the store has is noted as done."""
+        if not self.outcomes:
+            self.store.identity()  # the store is made only now, so that bad input leaves nothing behind
         everything = with_needs(units)
         unknown = [unit for key, unit in everything.items() if key not in self.outcomes]
         keys = [key for unit in unknown for key in unit.makes or [unit.key]]
@@ -92,7 +107,8 @@ class Scheduler:
         for key, needs in unmet.items():
             for need in needs:
                 followers[need].append(pending[key])
-        ready = deque(sorted((unit for unit in units if not unmet[unit.key]), key=lambda unit: -unit.memory))
+        turns = _turns(units, followers)
+        ready = sorted(turns[key] for key, needs in unmet.items() if not needs)  # a heap
         crashes: Counter[str] = Counter()
 
         def settle(unit: Unit, outcome: Outcome) -> None:
@@ -102,16 +118,18 @@ class Scheduler:
             for follower in followers[unit.key]:
                 unmet[follower.key].remove(unit.key)
                 if not unmet[follower.key]:
-                    ready.append(follower)
+                    heapq.heappush(ready, turns[follower.key])
 
         self.progress.expect(units)
         while pending:
-            while ready and self.runner.room() > 0:
-                unit = ready.popleft()
+            starting: list[Unit] = []
+            while ready and self.runner.room() > len(starting):
+                unit = units[heapq.heappop(ready)[-1]]
                 if failure := next((o for need in unit.needs if not (o := self.outcomes[need.key]).ok), None):
                     settle(unit, Outcome(failure.status, error=failure.error))
                 else:
-                    self.runner.send(unit)
+                    starting.append(unit)
+            self.runner.send(starting)
             for key, outcome in self.runner.wait() if pending else ():
                 unit = pending[key]
                 if outcome.status in ("lost", "fatal"):
@@ -119,7 +137,7 @@ class Scheduler:
                 if outcome.status == "crashed":
                     crashes[key] += 1
                     if crashes[key] < MOST_CRASHES:
-                        ready.appendleft(unit)
+                        heapq.heappush(ready, turns[key])
                         continue
                     reason = f"its process died {MOST_CRASHES} times, perhaps for lack of memory ({outcome.error})"
                     outcome = Outcome("failed", error=reason)

@@ -20,7 +20,6 @@ MOST_REPEATED_LOSSES = 3
 
 def run_plan(plan: Callable[[Scheduler], T], resources: Resources, *, title: str) -> T:
     store = open_store(resources.store)
-    store.identity()
     with (
         closing(Progress(title, quiet=resources.quiet)) as progress,
         closing(_runner(resources, store, progress)) as runner,

@@ -1,7 +1,10 @@
 """The CSV files of a run folder."""
 
 from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
+
+import numpy as np
 
 from imgsweep.params import Params
 from imgsweep.spec import Choice
@@ -49,14 +52,12 @@ def write_tables(folder: Path, results: Params, evidence: Evidence) -> None:
         write_table(folder / "suspects.csv", ["image", "label", "predicted", "margin"], doubts)
 
 
-def _predictions(evidence: Evidence, trial: int) -> Iterator[list[str]]:
+def _predictions(evidence: Evidence, trial: int) -> Iterator[tuple[str, ...]]:
     """In the data set's order."""
-    dataset, classes = evidence.dataset, [*evidence.dataset.classes, ""]
-    answers: dict[int, tuple[str, str]] = {}
+    dataset, classes = evidence.dataset, np.array([*evidence.dataset.classes, ""], object)
+    splits, predicted = np.full(len(dataset), "", object), np.full(len(dataset), -1)
     for split, scored in (("train", evidence.train.get(trial)), ("test", evidence.test.get(trial))):
         if scored:
-            pairs = zip(scored.rows.tolist(), scored.predicted.tolist(), strict=True)
-            answers.update({row: (split, classes[predicted]) for row, predicted in pairs})
-    for row, label in enumerate(dataset.labels.tolist()):
-        if row in answers:
-            yield [dataset.names[row], classes[label], *answers[row]]
+            splits[scored.rows], predicted[scored.rows] = split, scored.predicted
+    columns = (column.tolist() for column in (classes[dataset.labels], splits, classes[predicted]))
+    return compress(zip(dataset.names, *columns, strict=True), splits.tolist())

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -21,8 +22,8 @@ def cell(value: Any) -> Any:
 
 
 def write_rows(file: TextIO, rows: Iterable[Sequence[Any]]) -> None:
-    safe = (lambda value: cell(plain(str(value)))) if file.isatty() else cell
-    csv.writer(file, lineterminator="\n").writerows([safe(value) for value in row] for row in rows)
+    rows = ([plain(str(value)) for value in row] for row in rows) if file.isatty() else rows
+    csv.writer(file, lineterminator="\n").writerows(map(partial(map, lru_cache(4096, typed=True)(cell)), rows))
 
 
 def open_text(path: Path) -> TextIO:

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import sys
 import time
 from importlib import import_module
 
@@ -15,7 +14,7 @@ from tasks.workspace import Workspace
 
 # A step is the function of that name: (workspace, **args) -> (JSON result, arrays). No other code can be asked for.
 STEPS = {
-    **dict.fromkeys(("survey", "duplicates", "extract", "measure"), "tasks.steps.images"),
+    **dict.fromkeys(("survey", "match", "duplicates", "extract", "measure"), "tasks.steps.images"),
     **dict.fromkeys(("decompose", "project"), "tasks.steps.transforms"),
     **dict.fromkeys(("prepare", "trial", "compare", "refit", "test"), "tasks.steps.models"),
     "predict": "tasks.steps.saved",
@@ -47,13 +46,3 @@ def execute(workspace: Workspace, kind: str, args: Params) -> Outcome:
     except Exception as unexpected:  # it fails only what needs this unit
         error = f"{type(unexpected).__name__}: {unexpected}"
     return Outcome(status, error=error, seconds=time.perf_counter() - started, worker=worker)
-
-
-def allow_many_open_files() -> None:
-    """Every shard of a memory-mapped matrix holds a file descriptor."""
-    if sys.platform != "win32":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        most = 10240 if hard == resource.RLIM_INFINITY else min(hard, 65536)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))

@@ -23,6 +23,7 @@ from tasks.store import OWN_FILE, Store, StoreError
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+R = TypeVar("R")
 
 URL = re.compile(r"s3://(\w[\w.-]*(/[^@?#*\[\]]*)?)")
 CACHE_GB = "10"
@@ -60,9 +61,9 @@ class RemoteStore(Store):
             raise InputError(str(error)) from None
         return min(names)
 
-    def headers(self, keys: Sequence[str]) -> list[Params | None]:
+    def each(self, request: Callable[[T], R], items: Sequence[T]) -> list[R]:
         with ThreadPoolExecutor(10) as pool:
-            return list(pool.map(self.header, keys))
+            return list(pool.map(request, items))
 
     def result(self, key: str) -> Params:
         with suppress(OSError, Damaged):
@@ -146,9 +147,10 @@ class RemoteStore(Store):
     def _ask(self, request: Callable[[Any], T]) -> T:
         """Once the store has answered, an outage is waited out, so that it fails no trial."""
         import aiohttp
-        from botocore import exceptions
+        from botocore import exceptions, parsers
 
         outages = (exceptions.ConnectionError, exceptions.HTTPClientError, aiohttp.ClientError, TimeoutError)
+        garbled = parsers.ResponseParserError  # how some servers throttle
         said = False
         while True:
             try:
@@ -158,8 +160,10 @@ class RemoteStore(Store):
             except FileNotFoundError:
                 _reached.add(self.location)
                 raise
-            except (*outages, OSError, exceptions.BotoCoreError) as error:
-                if not (self.location in _reached and (isinstance(error, outages) or _is_server_error(error))):
+            except (*outages, garbled, OSError, exceptions.BotoCoreError) as error:
+                if getattr(error, "errno", None) == errno.ENOSPC and not error.__cause__:  # the cache's own disk
+                    raise
+                if not (self.location in _reached and (isinstance(error, (*outages, garbled)) or _passes(error))):
                     raise StoreError(
                         f"cannot use the store {self.location} ({error}); check that its bucket exists and has room, "
                         "and AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
@@ -170,10 +174,11 @@ class RemoteStore(Store):
             time.sleep(1)
 
 
-def _is_server_error(error: Exception) -> bool:
-    """s3fs raises an OSError from botocore's own, which has the HTTP status."""
+def _passes(error: Exception) -> bool:
+    """Whether the trouble is one that passes. s3fs raises an OSError from botocore's own, which has the HTTP status."""
     response = getattr(error.__cause__, "response", None) or {}
-    return isinstance(error, ConnectionError) or response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500
+    status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+    return isinstance(error, ConnectionError) or status in (429, 500, 502, 503, 504)
 
 
 @cache

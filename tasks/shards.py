@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
-from imgsweep.data.dataset import File
+from imgsweep.data.dataset import File, read_files
 from imgsweep.errors import InputError
 from imgsweep.matrix import Arrays
 
@@ -70,7 +70,7 @@ def _cut_array(images: np.ndarray) -> Iterator[Shard]:
 
 def _cut_files(files: Sequence[File]) -> Iterator[Shard]:
     """A file ends its shard by a chance drawn from its own digest, so adding one leaves the other shards alone."""
-    digests, sizes = zip(*((xxh3_128_hexdigest(data), len(data)) for data in map(File.read, files)), strict=True)
+    digests, sizes = zip(*((xxh3_128_hexdigest(data), len(data)) for data in read_files(files)), strict=True)
     start, filled = 0, 0.0
     for stop, (digest, size) in enumerate(zip(digests, sizes, strict=True), start=1):
         share = min((size + FILE_OVERHEAD_BYTES) / SHARD_BYTES, 1 / FEWEST_FILES)

@@ -7,12 +7,15 @@ import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from imgsweep.errors import ImgsweepError, InputError
 from imgsweep.matrix import Arrays
 from imgsweep.params import Params
 from tasks.entry import Damaged, read_arrays, read_header, write_entry
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 KEY = re.compile(r"[0-9a-f]{32}")
 OWN_FILE = re.compile(r"[0-9a-f]{32}(\.part)?")
@@ -56,8 +59,12 @@ class Store:
         except OSError as error:
             raise InputError(f"cannot use {self.location} as the store ({error.strerror}); see --store") from error
 
+    def each(self, request: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Many requests to this store: side by side, where that is faster."""
+        return list(map(request, items))
+
     def headers(self, keys: Sequence[str]) -> list[Params | None]:
-        return [self.header(key) for key in keys]
+        return self.each(self.header, keys)
 
     def header(self, key: str) -> Params | None:
         """An entry's `result` and `seconds`, or None if it has to be computed."""
@@ -82,6 +89,9 @@ class Store:
         except Damaged:
             self.discard(key)
             raise self._lost(key) from None
+
+    def all_arrays(self, keys: Sequence[str]) -> list[Arrays]:
+        return self.each(self.arrays, keys)
 
     def put(self, key: str, result: Params, arrays: Arrays, seconds: float = 0) -> None:
         """Write an entry whole or not at all. If the power fails before it reaches the disk, its checksums tell."""

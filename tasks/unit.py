@@ -28,7 +28,7 @@ class Unit:
     needs: Sequence["Unit"] = ()  # to be done first
     shards: Sequence[Shard] = ()  # images that the runner must bring
     makes: Sequence[str] = ()  # keys that it writes in place of its own
-    memory: int = 0  # bytes, roughly, where it is known: the largest start first, so that none is left for the end
+    memory: int = 0  # bytes, roughly, where it is known
 
     @cached_property
     def key(self) -> str:

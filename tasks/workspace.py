@@ -1,8 +1,10 @@
 """What a step may read: entries of the store, as the library's own types, and the images of a shard."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,27 @@ from imgsweep.matrix import Arrays, Matrix, Part, Spread
 from imgsweep.models.base import Problem
 from tasks.shards import unpack
 from tasks.store import Store
+
+
+@dataclass(frozen=True)
+class Entries(Sequence[Arrays]):
+    """Entries that are fetched when first read: many units need only the labels of their matrix."""
+
+    store: Store
+    keys: Sequence[str]
+
+    @cached_property
+    def fetched(self) -> list[Arrays]:
+        return self.store.all_arrays(self.keys)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.fetched[index]
+
+    def __iter__(self) -> Iterator[Arrays]:
+        return iter(self.fetched)
 
 
 @dataclass(frozen=True)
@@ -31,15 +54,14 @@ class Workspace:
             raise InputError(f"workers cannot read the folder that '{extractor.name}' names; run it without --broker")
         return extractor
 
-    def all_arrays(self, keys: Sequence[str]) -> list[Arrays]:
-        return [self.store.arrays(key) for key in keys]
-
     def matrix(self, key: str) -> Matrix:
         """An entry holds either a matrix's values, or its `parts` (the keys of their shards) and chosen `rows`."""
         arrays = self.store.arrays(key)
         if "values" in arrays:
             return Matrix.of(arrays["values"])
-        parts = [Part(self.all_arrays(p["shards"]), p["width"], p["weight"]) for p in self.store.result(key)["parts"]]
+        parts = [
+            Part(Entries(self.store, p["shards"]), p["width"], p["weight"]) for p in self.store.result(key)["parts"]
+        ]
         return Matrix(parts, arrays["rows"])
 
     def problem(self, key: str) -> Problem:

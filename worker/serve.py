@@ -12,8 +12,9 @@ from redis import AuthenticationError, RedisError
 
 from imgsweep.errors import ImgsweepError, InputError
 from imgsweep.params import Params
-from tasks.execute import STEPS, allow_many_open_files, execute
+from tasks.execute import STEPS, execute
 from tasks.ledger import Ledger, connect, queue_name, unreachable
+from tasks.process import allow_many_open_files, reuse_freed_memory
 from tasks.store import open_store
 from tasks.unit import Outcome, key_of
 from tasks.workspace import Workspace
@@ -23,7 +24,7 @@ from worker.leases import Heartbeat
 
 
 def serve(*, broker: str, store: str, jobs: int) -> int:
-    for variable in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND"):
+    for variable in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL"):
         os.environ.pop(f"CELERY_{variable}", None)  # meant for another app, they would win over --broker
     redis, app, name = connect(broker), make_app(broker), f"worker-{os.getpid()}@{socket.gethostname()}"
     _check_password(redis, broker)
@@ -32,6 +33,7 @@ def serve(*, broker: str, store: str, jobs: int) -> int:
         broker_transport="worker.consumer:Transport",
     )
     allow_many_open_files()
+    reuse_freed_memory()
     for module in set(STEPS.values()):  # before the fork, so that the children share them
         import_module(module)
 

@@ -2,8 +2,10 @@
 
 import os
 import re
+import sys
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +16,7 @@ import numpy as np
 TRAIN, VAL, TEST = 0, 1, 2
 PART_NAMES = ("train", "val", "test")
 UNLABELLED = -1
+_READ_AHEAD_FILES, _READ_AHEAD_BYTES = 64, 1 << 18
 _NUMBER = re.compile(r"([0-9]{1,100})")
 
 
@@ -26,13 +29,13 @@ class File:
 
     def open(self) -> IO[bytes]:
         if self.member is None:
-            return open(self.path, "rb")  # noqa: PTH123 (a Path for each of a million files is slow)
+            return open(self.path, "rb", buffering=0)  # noqa: PTH123 (a Path for each of a million files is slow)
         return _archive(self.path, Path(self.path).stat().st_mtime_ns, os.getpid()).open(self.member)
 
-    def read(self) -> bytes:
+    def read(self, opened: IO[bytes] | None = None) -> bytes:
         """The content, or nothing if it cannot be read: the survey then lists the image as skipped."""
         try:
-            with self.open() as stream:
+            with opened or self.open() as stream:
                 # Asking for the declared size keeps a member that lies about it from being inflated whole.
                 return stream.read(self.size() if self.member else -1)
         except Exception:  # each of zip's compression methods has errors of its own
@@ -43,6 +46,25 @@ class File:
         if self.member is None:
             return status.st_size
         return _archive(self.path, status.st_mtime_ns, os.getpid()).getinfo(self.member).file_size
+
+
+def read_files(files: Sequence[File]) -> Iterator[bytes]:
+    """Each file's content. Asking for many at once makes small files that are not in memory four times as fast."""
+
+    def ask_for(file: File) -> IO[bytes] | None:
+        if sys.platform != "linux" or file.member:
+            return None
+        try:
+            stream = file.open()
+        except OSError:
+            return None
+        with suppress(OSError):
+            os.posix_fadvise(stream.fileno(), 0, _READ_AHEAD_BYTES, os.POSIX_FADV_WILLNEED)
+        return stream
+
+    for start in range(0, len(files), _READ_AHEAD_FILES):
+        group = files[start : start + _READ_AHEAD_FILES]
+        yield from map(File.read, group, list(map(ask_for, group)))
 
 
 @lru_cache(maxsize=4)

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import groupby, islice
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
 from imgsweep.data.limits import MAX_PIXELS
 from imgsweep.errors import UnreadableImage
@@ -30,6 +30,7 @@ _LIGHT_INK = 0.85  # a drawing lighter than this would vanish on white
 # Pillow warns of damaged metadata, which does not matter here, and of sizes that MAX_PIXELS decides on.
 warnings.filterwarnings("ignore", module=r"PIL\.", category=UserWarning)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+PngImagePlugin.MAX_TEXT_CHUNK = 16 << 20  # editors leave more than Pillow's 1 MB of metadata
 
 
 @dataclass(frozen=True)
@@ -70,18 +71,6 @@ def decode(data: bytes, scale: Scale | None = None, *, full_size: bool = False, 
     return np.concatenate([colours, np.rint(_opacity(batch) * 255).astype(colours.dtype)], axis=-1)[0]
 
 
-def thumbnail(image: np.ndarray, side: int, peak: float = 255.0) -> np.ndarray:
-    """A decoded image as uint8, shrunk to fit a square of `side`, and brightened so that `peak` is white."""
-    import cv2
-
-    height, width = image.shape[:2]
-    if (factor := side / max(height, width)) < 1:
-        size = max(1, round(width * factor)), max(1, round(height * factor))
-        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    stretched = np.atleast_3d(image) * np.float32(255 / peak if peak > 0 else 1)
-    return np.rint(stretched.clip(0, 255)).astype(np.uint8)
-
-
 def _array_batches(rows: np.ndarray) -> Iterator[Batch]:
     rows = np.asarray(rows if rows.ndim == 4 else rows[..., np.newaxis])
     for run in runs(len(rows), min(_BATCH_VALUES // math.prod(rows.shape[1:]), _BATCH_IMAGES)):
@@ -110,7 +99,7 @@ def read_raw(data: bytes, *, side: int | None) -> tuple[np.ndarray, tuple[int, i
         raise UnreadableImage("empty or unreadable file")
     kind = "image"
     try:
-        formats = (*_FORMATS, _heif_format()) if data[4:8] == b"ftyp" else _FORMATS
+        formats = (*_FORMATS, _set_up_heif()) if data[4:8] == b"ftyp" else _FORMATS
         with Image.open(io.BytesIO(data), formats=formats) as image:
             kind = image.format or kind
             if image.width * image.height > MAX_PIXELS:
@@ -212,9 +201,12 @@ def _read_deep_colour(data: bytes) -> np.ndarray:
 
 
 @cache
-def _heif_format() -> str:
+def _set_up_heif() -> str:
+    """HEIF and its kin AVIF would each decode on every core."""
     import pillow_heif
+    from PIL import AvifImagePlugin
 
+    AvifImagePlugin.DEFAULT_MAX_THREADS = 1
     pillow_heif.register_heif_opener(decode_threads=1)
     return "HEIF"
 

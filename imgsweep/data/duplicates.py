@@ -5,13 +5,13 @@ No fixed distance tells a copy from a look-alike: two handwritten ones are close
 So a copy must be close, and also much closer than the images around it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
 from imgsweep.data.components import connect, first_alike
 from imgsweep.data.survey import SIDE, Survey
+from imgsweep.matrix import Arrays, runs
 
 VERSION = 1
 
@@ -22,63 +22,71 @@ _DISTANCE = np.array([0.25, 0.08, 0.04], np.float32)
 
 _COMPARED_IN_FULL = 3000  # with more images, only those that share a leaf of a random projection tree are
 _LEAF, _TREES = 128, 4
-_CHUNK = 4096
+_CHUNK = 1024
 
 
-def find_duplicates(arrays: Survey) -> np.ndarray:
-    """For each image, the row of the first image that it is a copy of, or its own."""
-    same = first_alike(arrays["hash"])
-    mean, contrast = arrays["tone"].T
-    rows = np.flatnonzero((same == np.arange(len(same))) & (contrast > 1e-5 * np.abs(mean)))  # flat ones have none
-    patterns = arrays["pattern"][rows]
-    first, second = (rows[ends] for ends in _close_pairs(patterns))
-
-    # Equal patterns need no neighbours to vouch for them, however many there are.
-    twin = rows[first_alike(np.array([xxh3_64_intdigest(pattern) for pattern in patterns], np.uint64))]
-    first, second = np.concatenate([first, rows[twin != rows]]), np.concatenate([second, twin[twin != rows]])
-    agree = _same_tones(arrays, first, second)
-    for start in range(0, len(first), _CHUNK):
-        part = slice(start, start + _CHUNK)
-        agree[part] &= _same_detail(arrays["pattern"][first[part]], arrays["pattern"][second[part]])
-    return connect(len(same), first[agree], second[agree])[same]
+def trees(images: int) -> range:
+    """The searches that so many images need. They can run side by side."""
+    return range(_TREES if images > _COMPARED_IN_FULL else 1)
 
 
-def _close_pairs(patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    count = len(patterns)
-    reach = np.full(count, _DISTANCE.max())
+def close_pairs(arrays: Survey, tree: int) -> Arrays:
+    """The pairs that may be copies by this tree, and each image's `reach`: how far from it a copy can lie."""
+    rows = _distinct(arrays)[1]
+    patterns, reach = arrays["pattern"], np.full(len(arrays["hash"]), _DISTANCE.max())
     found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))]
-    for leaves in _leaves(patterns):
+    for leaves in _leaves(patterns, rows, tree):
         vectors = _unit(patterns[leaves])
         cosines = vectors @ vectors.transpose(0, 2, 1).copy()
         cosines[leaves[:, :, np.newaxis] == leaves[:, np.newaxis]] = -1
         leaf, place = np.nonzero(cosines.max(axis=2) > 1 - _DISTANCE.max() ** 2 / 2)
-        rows, distances = leaves[leaf, place], np.sqrt(np.maximum(2 - 2 * cosines[leaf, place], 0))
+        own, distances = leaves[leaf, place], np.sqrt(np.maximum(2 - 2 * cosines[leaf, place], 0))
         crowd = np.sort(distances, axis=1)[:, np.minimum(_NTH, leaves.shape[1]) - 1]
-        np.minimum.at(reach, rows, np.minimum(_SHARE * crowd, _DISTANCE).max(axis=1))
-        near, other = np.nonzero(distances < reach[rows, np.newaxis])
-        found.append((rows[near], leaves[leaf[near], other], distances[near, other]))
+        np.minimum.at(reach, own, np.minimum(_SHARE * crowd, _DISTANCE).max(axis=1))
+        near, other = np.nonzero(distances < reach[own, np.newaxis])
+        found.append((own[near], leaves[leaf[near], other], distances[near, other]))
     first, second, distance = map(np.concatenate, zip(*found, strict=True))
+    return {"first": first, "second": second, "distance": distance, "reach": reach}
+
+
+def find_duplicates(arrays: Survey, searches: Sequence[Arrays]) -> np.ndarray:
+    """For each image, the row of the first image that it is a copy of, or its own; from each tree's `close_pairs`."""
+    same, rows = _distinct(arrays)
+    first, second, distance = (np.concatenate([one[k] for one in searches]) for k in ("first", "second", "distance"))
+    reach = np.min([one["reach"] for one in searches], axis=0)
     close = (first < second) & (distance < np.minimum(reach[first], reach[second]))
-    return np.divmod(np.unique(first[close] * count + second[close]), max(count, 1))
+    first, second = np.divmod(np.unique(first[close] * len(same) + second[close]), len(same))
+
+    # Equal patterns need no neighbours to vouch for them, however many there are.
+    twin = rows[first_alike(arrays["pattern_hash"][rows])]
+    first, second = np.concatenate([first, rows[twin != rows]]), np.concatenate([second, twin[twin != rows]])
+    agree = _same_tones(arrays, first, second)
+    for part in runs(len(first), _CHUNK):
+        agree[part] &= _same_detail(arrays["pattern"][first[part]], arrays["pattern"][second[part]])
+    return connect(len(same), first[agree], second[agree])[same]
 
 
-def _leaves(patterns: np.ndarray) -> Iterator[np.ndarray]:
+def _distinct(arrays: Survey) -> tuple[np.ndarray, np.ndarray]:
+    """Each image's first with the same pixels; and those firsts, unless they are flat and have no pattern."""
+    same, (mean, contrast) = first_alike(arrays["hash"]), arrays["tone"].T
+    return same, np.flatnonzero((same == np.arange(len(same))) & (contrast > 1e-5 * np.abs(mean)))
+
+
+def _leaves(patterns: np.ndarray, rows: np.ndarray, tree: int) -> Iterator[np.ndarray]:
     """Sets of rows to compare with each other, shaped (sets, rows)."""
-    count = len(patterns)
+    count = len(rows)
     if count <= _COMPARED_IN_FULL:
-        yield from [np.arange(count)[np.newaxis]] if count else []
+        yield from [rows[np.newaxis]] if count and not tree else []
         return
     depth = int(np.ceil(np.log2(count / _LEAF)))
-    ends = _unit(patterns[np.random.default_rng(0).integers(count, size=(2, _TREES * depth))])
+    ends = _unit(patterns[rows[np.random.default_rng(0).integers(count, size=(2, _TREES, depth))[:, tree]]])
     directions = (ends[0] - ends[1]).T  # along which the images vary much, and a copy's noise little
-    chunks = np.split(patterns, range(_CHUNK, count, _CHUNK))
-    heights = np.concatenate([_unit(chunk) @ directions for chunk in chunks]).T.copy()
-    for tree in heights.reshape(_TREES, depth, count):
-        nodes = (np.arange(count + -count % 2**depth) % count)[np.newaxis]  # a few rows twice, to halve evenly
-        for height in tree:
-            half = nodes.shape[1] // 2
-            nodes = np.take_along_axis(nodes, np.argpartition(height[nodes], half), axis=1).reshape(-1, half)
-        yield from np.split(nodes, range(_CHUNK // _LEAF, len(nodes), _CHUNK // _LEAF))
+    heights = np.concatenate([_unit(patterns[rows[run]]) @ directions for run in runs(count, _CHUNK)]).T.copy()
+    nodes = (np.arange(count + -count % 2**depth) % count)[np.newaxis]  # a few rows twice, to halve evenly
+    for height in heights:
+        half = nodes.shape[1] // 2
+        nodes = np.take_along_axis(nodes, np.argpartition(height[nodes], half), axis=1).reshape(-1, half)
+    yield from (rows[nodes[run]] for run in runs(len(nodes), _CHUNK // _LEAF))
 
 
 def _unit(patterns: np.ndarray) -> np.ndarray:

@@ -2,11 +2,12 @@
 
 import unicodedata
 from collections import defaultdict
+from functools import cache
 
 import numpy as np
 
 from imgsweep.data.dataset import TRAIN, UNLABELLED, Dataset, Skipped, counted, natural_key, number_labels, some
-from imgsweep.data.listing import Listing, part_named, stem, suffix
+from imgsweep.data.listing import Listing, part_named, suffix
 from imgsweep.errors import InputError
 
 Tree = dict[str, list[str]]  # each image's name, and the folders on the way to it that are yet to be explained
@@ -14,13 +15,14 @@ Tree = dict[str, list[str]]  # each image's name, and the folders on the way to 
 
 def read_folders(listing: Listing, names: list[str]) -> Dataset:
     """The images in `names`, ordered by class and then by name. With no class folders they are unlabelled."""
-    tree = _unwrap({name: [unicodedata.normalize("NFC", part) for part in name.split("/")[:-1]] for name in names})
+    folders = cache(lambda path: unicodedata.normalize("NFC", path).split("/")[:-1])
+    tree = _unwrap({name: folders(name[: name.rfind("/") + 1]) for name in names})
     label_of, part_of, notes = _read_splits(tree) or (_top_folders(tree), {}, [])
     strays = [name for name in names if name not in label_of and name not in part_of] if label_of else []
-    ordered = sorted(label_of or names, key=lambda name: [natural_key(part) for part in name.split("/")])
+    ordered = sorted(label_of or names, key=lambda name: tuple(map(natural_key, name.split("/"))))
     if label_of:
         labels, classes = number_labels([label_of[name] for name in ordered])
-        ordered, labels = [ordered[row] for row in np.argsort(labels, kind="stable")], np.sort(labels)
+        ordered, labels = [ordered[row] for row in np.argsort(labels, kind="stable").tolist()], np.sort(labels)
     else:
         labels, classes = np.full(len(ordered), UNLABELLED), []
     _refuse_second_renderings(ordered)
@@ -83,7 +85,7 @@ def _read_splits(tree: Tree) -> tuple[dict[str, str], dict[str, int], list[str]]
 def _refuse_second_renderings(names: list[str]) -> None:
     first: dict[str, str] = {}
     for name in names:
-        if (other := first.setdefault(stem(name), name)) != name and suffix(other) != suffix(name):
+        if (other := first.setdefault(name.rpartition(".")[0], name)) != name and suffix(other) != suffix(name):
             raise InputError(
                 f"{some([other, name])} differ only in their extension, so one may be a mask or a second rendering. "
                 f"Choose one kind, for example with --include '*{suffix(other)}', or rename them if both are examples."

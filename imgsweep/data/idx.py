@@ -22,7 +22,8 @@ _NAME = re.compile(r"([^/]*?)(images|labels)[-._]idx\d?(?:[-._][a-z]+)?(?:\.gz)?
 
 def idx_images(names: Iterable[str]) -> list[str]:
     """The names that look like IDX files of images."""
-    return [name for name in names if (match := _NAME.search(name)) and match[2].lower() == "images"]
+    likely = (name for name in names if "idx" in name.lower())
+    return [name for name in likely if (match := _NAME.search(name)) and match[2].lower() == "images"]
 
 
 def read_idx_set(files: dict[str, File], *, labelled: bool = True) -> Dataset:

@@ -52,7 +52,7 @@ def suffix(name: str) -> str:
 
 
 def is_image(name: str) -> bool:
-    return suffix(name) in IMAGE_SUFFIXES
+    return name[name.rfind(".") :].lower() in IMAGE_SUFFIXES
 
 
 def stem(name: str) -> str:
@@ -142,7 +142,8 @@ def fault(path: str) -> str | None:
         return "broken link" if Path(path).is_symlink() else str(error.strerror).lower()
     if not stat.S_ISREG(status.st_mode):
         return "not a regular file"
-    return _size_fault(status.st_size) if os.access(path, os.R_OK) else "permission denied"
+    readable = status.st_mode & 0o444 == 0o444 or os.access(path, os.R_OK)
+    return _size_fault(status.st_size) if readable else "permission denied"
 
 
 def printable(name: str) -> str:

@@ -149,7 +149,7 @@ def _read_listing(listing: Listing, path: Path, wanted: Wanted, columns: Columns
 def _find_tables(listing: Listing, images: list[str]) -> list[str]:
     """The tables that lie in a folder with every image in or below it."""
     first, last = min(images), max(images)
-    tables = [name for name in listing.files if suffix(name) in TABLE_SUFFIXES and name not in listing.faults]
+    tables = [name for name in listing.files if name.lower().endswith(TABLE_SUFFIXES) and name not in listing.faults]
     folders = {name: name[: name.rfind("/") + 1] for name in tables}
     return sorted(name for name, folder in folders.items() if first.startswith(folder) and last.startswith(folder))
 

@@ -1,6 +1,6 @@
 """One cheap look at every image: whether it decodes, its size and range, and a fingerprint for finding copies."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
@@ -12,7 +12,9 @@ from imgsweep.data.decode import BYTE_SCALE, Batch, Scale, Shard, grey, read_sha
 from imgsweep.data.look import Look
 from imgsweep.data.readable import drop_unreadable
 
-VERSION = 1
+VERSION = 2
+MINIATURE_SIDE = 96
+MINIATURE_FROM = 250_000  # pixels: a larger image is too slow to decode again for the report
 SIDE = 16  # of the fingerprint
 _TINT_SIDE = 2
 _USEFUL_SIDE = 64  # larger images are halved first
@@ -26,13 +28,18 @@ _FIELDS: dict[str, tuple[type, tuple[int, ...]]] = {  # each array's type, and i
     "colour": (np.bool_, ()),
     "hash": (np.uint64, ()),  # of the pixels
     "pattern": (np.int8, (SIDE * SIDE,)),  # a grey thumbnail less its mean, stretched to +-127
+    "pattern_hash": (np.uint64, ()),
     "tone": (np.float32, (2,)),  # that thumbnail's mean and standard deviation
     "tint": (np.float32, (2 * _TINT_SIDE**2,)),  # red and blue less green, in each quarter of the image
 }
+LOOK_FIELDS = ("size", "range", "deep", "whole", "colour")
 
 
 class Surveyor:
-    """Fills arrays with a row for every image of a shard; an unreadable one keeps its zeros."""
+    """Fills arrays with a row for every image of a shard; an unreadable one keeps its zeros.
+
+    A large 8-bit image also gets a miniature: a small JPEG file, in an array named after its position.
+    """
 
     def __init__(self, count: int) -> None:
         self.arrays: Survey = {name: np.zeros((count, *shape), dtype) for name, (dtype, shape) in _FIELDS.items()}
@@ -40,6 +47,11 @@ class Surveyor:
     def record(self, batch: Batch) -> None:
         for name, values in {"size": batch.size, **_measure(batch.pixels)}.items():
             self.arrays[name][batch.positions] = values
+        if batch.size[0] * batch.size[1] >= MINIATURE_FROM and batch.pixels.dtype == np.uint8:
+            from imgsweep.previews import preview
+
+            for position, image in zip(batch.positions, _halved(batch.pixels, MINIATURE_SIDE), strict=True):
+                self.arrays[str(position)] = np.frombuffer(preview(image, MINIATURE_SIDE), np.uint8)
 
 
 def survey_shard(shard: Shard) -> tuple[Survey, dict[int, str]]:
@@ -50,11 +62,23 @@ def survey_shard(shard: Shard) -> tuple[Survey, dict[int, str]]:
     return surveyor.arrays, errors
 
 
-def summarise(dataset: Dataset, arrays: Survey, errors: Mapping[int, str]) -> tuple[Dataset, Survey, Look]:
-    """The readable images, their rows of the survey, and how they look. `errors` is by row of the data set."""
-    if errors:
-        dataset = drop_unreadable(dataset, errors)
-        arrays = {name: np.delete(values, list(errors), axis=0) for name, values in arrays.items()}
+def join(
+    shards: Iterable[tuple[Mapping[str, np.ndarray], Mapping[int, str]]], fields: Iterable[str] = _FIELDS
+) -> tuple[Survey, dict[int, str]]:
+    """Shards' surveys end to end: the rows of the readable images, and by row the reason for each of the others."""
+    pieces: dict[str, list[np.ndarray]] = {name: [] for name in fields}
+    errors, first = {}, 0
+    for arrays, reasons in shards:
+        for name, values in pieces.items():
+            values.append(np.delete(arrays[name], list(reasons), axis=0) if reasons else arrays[name])
+        errors.update({first + position: reason for position, reason in reasons.items()})
+        first += len(arrays["size"])
+    return {name: np.concatenate(values) for name, values in pieces.items()}, errors
+
+
+def summarise(dataset: Dataset, arrays: Survey, errors: Mapping[int, str]) -> tuple[Dataset, Look]:
+    """The readable images and how they look, from what `join` gives of the `LOOK_FIELDS`."""
+    dataset = drop_unreadable(dataset, errors)
     deep, highs = arrays["deep"], arrays["range"][:, 1]
     low, high = scale = _common_scale(arrays)
     if scale != BYTE_SCALE:
@@ -71,7 +95,7 @@ def summarise(dataset: Dataset, arrays: Survey, errors: Mapping[int, str]) -> tu
         scale=scale,
         peak=min(255.0, float(np.where(deep, (highs - low) * 255 / (high - low), highs).max())) or 255.0,
     )
-    return dataset, arrays, look
+    return dataset, look
 
 
 def _common_scale(arrays: Survey) -> Scale:
@@ -95,18 +119,20 @@ def _measure(batch: np.ndarray) -> dict[str, np.ndarray | bool | list[int]]:
         batch = np.where(finite, values, np.where(np.isfinite(low), low, 0)[:, np.newaxis]).reshape(batch.shape)
     else:
         low, high = values.min(axis=1), values.max(axis=1)
-    planes = _planes(batch)
+    planes = np.ascontiguousarray(np.moveaxis(_halved(batch, _USEFUL_SIDE), -1, 1), dtype=np.float32)
     small = _shrink(planes, SIDE)
     thumbnails = grey(np.moveaxis(small, 1, -1)).reshape(count, -1)
     mean = thumbnails.mean(axis=1, keepdims=True)
     pattern = thumbnails - mean
     reach = np.abs(pattern).max(axis=1, keepdims=True)
+    stretched = np.rint(pattern * (127 / np.where(reach > 0, reach, 1))).astype(np.int8)
     facts: dict[str, np.ndarray | bool | list[int]] = {
         "range": np.stack([low, high], axis=1),
         "deep": batch.dtype != np.uint8,
         "whole": not floating or (batch == np.floor(batch)).all(axis=(1, 2, 3)),
         "hash": [xxh3_64_intdigest(image, batch.shape[2]) for image in values],
-        "pattern": np.rint(pattern * (127 / np.where(reach > 0, reach, 1))),
+        "pattern": stretched,
+        "pattern_hash": list(map(xxh3_64_intdigest, stretched)),
         "tone": np.stack([mean[:, 0], np.sqrt(np.einsum("ij,ij->i", pattern, pattern)) / SIDE], axis=1),
     }
     if batch.shape[3] == 3:
@@ -117,15 +143,15 @@ def _measure(batch: np.ndarray) -> dict[str, np.ndarray | bool | list[int]]:
     return facts
 
 
-def _planes(batch: np.ndarray) -> np.ndarray:
-    """float32, shaped (n, channels, height, width), and no larger than is useful."""
-    while min(batch.shape[1:3]) >= 2 * _USEFUL_SIDE:
+def _halved(batch: np.ndarray, side: int) -> np.ndarray:
+    """As often as the short side stays at least `side`."""
+    while min(batch.shape[1:3]) >= 2 * side:
         import cv2
 
         batch = batch if batch.dtype in (np.uint8, np.uint16) else batch.astype(np.float32, copy=False)
         half = (batch.shape[2] // 2, batch.shape[1] // 2)
         batch = np.stack([np.atleast_3d(cv2.resize(each, half, interpolation=cv2.INTER_LINEAR)) for each in batch])
-    return np.ascontiguousarray(np.moveaxis(batch, -1, 1), dtype=np.float32)
+    return batch
 
 
 def _shrink(planes: np.ndarray, side: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """`imgsweep evaluate`: a saved model on new labelled images."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,13 +35,12 @@ def evaluate(model_path: Path, source: Source, out: Path | None, resources: Reso
 
     def plan(scheduler: Scheduler) -> Params:
         images, answers = Images.survey(scheduler, dataset), list[Answers]()
-        shards, search = [unit.shards[0] for unit in images.surveys], images.duplicates_unit()
+        shards = [unit.shards[0] for unit in images.surveys]
         classify(scheduler, model_path, dataset, shards, lambda _, own: answers.append(own))
         predicted = np.delete(np.concatenate([own.predicted for own in answers]), list(images.unreadable))
         if (predicted < 0).any():
             raise InputError(f"{images.dataset.names[predicted.argmin()]} cannot be decoded; remove it")
-        scheduler.require([search])
-        readable, duplicates = images.dataset, scheduler.store.arrays(search.key)["groups"]
+        readable, duplicates = images.dataset, images.find_duplicates(scheduler)
         groups, classes = duplicates if readable.groups is None else readable.groups, len(readable.classes)
         test = test_scores(readable.labels, predicted, groups, classes, METRIC)
         results = {
@@ -58,7 +58,7 @@ def evaluate(model_path: Path, source: Source, out: Path | None, resources: Reso
             "timeline": timeline(scheduler),
         }
         scored = Scored(np.arange(len(readable)), predicted)
-        evidence = Evidence(readable, images.look, test={0: scored})
+        evidence = Evidence(readable, images.look, partial(images.miniatures, scheduler.store), test={0: scored})
         folder = out or Path("runs") / f"evaluation-{results['id'][:6]}"
         with run_folder(folder, results) as draft:
             write_tables(draft, results, evidence)

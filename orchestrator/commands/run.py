@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from imgsweep.data.dataset import Dataset
@@ -13,7 +15,7 @@ from orchestrator.merge import merge
 from orchestrator.outputs import SWEEP_FILES, check_folder, run_folder
 from orchestrator.plan.grid import check_grid
 from orchestrator.plan.images import open_source
-from orchestrator.plan.sweep import build_model, search, set_up
+from orchestrator.plan.sweep import build_model, rehearse, search, set_up
 from orchestrator.plan.trials import Trials
 from orchestrator.report import write_report
 from orchestrator.scheduler import Scheduler, with_needs
@@ -28,7 +30,7 @@ def run_sweep(flags: Params, config: str | os.PathLike[str] | None) -> Params:
     dataset, settings, resources, out = _checked(flags, config)
 
     def plan(scheduler: Scheduler) -> Params:
-        findings = search(scheduler, set_up(scheduler, dataset, settings))
+        findings = search(scheduler, set_up(scheduler, dataset(), settings))
         experiment, best = findings.experiment, findings.best
         results, evidence = merge(scheduler, findings)
         folder = out or Path("runs") / f"{_short_name(settings.data)}-{results['id'][:6]}"
@@ -50,12 +52,12 @@ def estimate_sweep(flags: Params, config: str | os.PathLike[str] | None) -> Para
     dataset, settings, resources, _ = _checked(flags, config)
 
     def plan(scheduler: Scheduler) -> Params:
-        experiment = set_up(scheduler, dataset, settings, dry=True)
+        experiment, undone = rehearse(scheduler, dataset(), settings)
         planner = Trials(scheduler.store, experiment.training, experiment.features, experiment.grid)
         trials = [planner.trial(one, settings.metric) for one in experiment.grid if experiment.split.folds]
         leaders = {one.model.name: one for one in experiment.grid}.values()  # stand-ins for the families' best
         refits = [planner.refit(one, experiment.split.test) for one in leaders]
-        to_do = [*experiment.undone, *scheduler.missing(trials)]
+        to_do = [*undone, *scheduler.missing(trials)]
         refitting = with_needs(unit for refit in refits for unit in (refit.unit, *refit.tests)).keys() - with_needs(
             trials
         )
@@ -73,14 +75,22 @@ def estimate_sweep(flags: Params, config: str | os.PathLike[str] | None) -> Para
     return run_plan(plan, resources.model_copy(update={"broker": None}), title=_short_name(settings.data))
 
 
-def _checked(flags: Params, config: str | os.PathLike[str] | None) -> tuple[Dataset, Settings, Resources, Path | None]:
+def _checked(
+    flags: Params, config: str | os.PathLike[str] | None
+) -> tuple[Callable[[], Dataset], Settings, Resources, Path | None]:
+    """The data set is left for the plan to open, while its processes start."""
     arrays = flags["data"] if isinstance(flags.get("data"), tuple) else None
     settings, resources, out = sweep_options({**flags, "data": "arrays"} if arrays else flags, config)
     check_grid(settings)
     if out:
         check_folder(out, SWEEP_FILES)
-    dataset = from_arrays(*arrays) if arrays else open_source(settings)
-    check_splittable(dataset, settings.test_size, settings.folds, settings.seed)
+
+    @cache
+    def dataset() -> Dataset:
+        opened = from_arrays(*arrays) if arrays else open_source(settings)
+        check_splittable(opened, settings.test_size, settings.folds, settings.seed)
+        return opened
+
     return dataset, settings, resources, out
 
 

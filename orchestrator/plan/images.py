@@ -1,6 +1,8 @@
 """The units that survey images and extract their features."""
 
+from bisect import bisect
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -19,12 +21,11 @@ from imgsweep.params import Params
 from orchestrator.scheduler import Scheduler
 from orchestrator.settings import Source
 from tasks.shards import Shard, cut_shards
-from tasks.steps.images import feature_key, join_surveys
+from tasks.steps.images import feature_key, read_surveys
 from tasks.store import Store
 from tasks.unit import Unit, key_of
-from tasks.workspace import Workspace
 
-SAMPLE_IMAGES = 7
+SAMPLE_IMAGES, SAMPLE_BYTES = 7, 2_000_000
 
 Wanted = Callable[[Look], Sequence[Extractor]]
 
@@ -71,9 +72,8 @@ class Images:
             outcomes = scheduler.run(_extract_units(units, guessed, BYTE_SCALE))
             left = [unit for unit, outcome in zip(units, outcomes, strict=True) if not outcome.ok]
         scheduler.require(left)
-        arrays, errors = join_surveys(Workspace(scheduler.store), [unit.key for unit in units])
-        readable, _, look = survey.summarise(dataset, arrays, errors)
-        return cls(readable, look, units, errors.keys())
+        arrays, errors = survey.join(read_surveys(scheduler.store, [unit.key for unit in units]), survey.LOOK_FIELDS)
+        return cls(*survey.summarise(dataset, arrays, errors), units, errors.keys())
 
     @property
     def digest(self) -> str:
@@ -106,8 +106,31 @@ class Images:
             ],
         }
 
-    def duplicates_unit(self) -> Unit:
-        return Unit("duplicates", {"surveys": [unit.key for unit in self.surveys], "version": duplicates.VERSION})
+    def find_duplicates(self, scheduler: Scheduler) -> np.ndarray:
+        """For each image, the first one that it is a copy of."""
+        surveys = [unit.key for unit in self.surveys]
+        matches = [
+            Unit("match", {"surveys": surveys, "tree": tree, "version": duplicates.VERSION}, f"tree {tree + 1}")
+            for tree in duplicates.trees(len(self.dataset))
+        ]
+        unit = Unit("duplicates", {"surveys": surveys, "matches": [match.key for match in matches]}, needs=matches)
+        scheduler.require([unit])
+        return scheduler.store.arrays(unit.key)["groups"]
+
+    def miniatures(self, store: Store, rows: Sequence[int]) -> dict[int, bytes]:
+        """The small files that the survey made of these images, if they are large."""
+        if self.look.width * self.look.height < survey.MINIATURE_FROM:
+            return {}
+        starts = [unit.shards[0].rows.start for unit in self.surveys]
+        listed = np.delete(np.arange(len(self.dataset) + len(self.unreadable)), list(self.unreadable))
+
+        def fetch(row: int) -> bytes:
+            shard = bisect(starts, listed[row]) - 1
+            with suppress(KeyError):
+                return store.arrays(self.surveys[shard].key)[str(listed[row] - starts[shard])].tobytes()
+            return b""
+
+        return {row: file for row, file in zip(rows, store.each(fetch, rows), strict=True) if file}
 
     def extract_units(self, extractors: Sequence[Extractor]) -> list[Unit]:
         """For the shards that have a readable image."""
@@ -136,10 +159,13 @@ def _extract_units(surveys: Sequence[Unit], extractors: Sequence[Extractor], sca
 
 def _guess(dataset: Dataset, wanted: Wanted) -> Sequence[Extractor]:
     """Nothing if the sample is not enough to go by: the scale of deep images depends on every one of them."""
-    sample = dataset.subset(np.unique(np.linspace(0, len(dataset) - 1, SAMPLE_IMAGES, dtype=int)))
+    count = SAMPLE_IMAGES
+    if not isinstance(dataset.images, np.ndarray):
+        count = min(SAMPLE_BYTES // (len(dataset.images[0].read()) + 1) + 1, count)
+    sample = dataset.subset(np.unique(np.linspace(0, len(dataset) - 1, count, dtype=int)))
     shard = sample.images if isinstance(sample.images, np.ndarray) else [file.read() for file in sample.images]
     try:
-        look = survey.summarise(replace(sample, skipped=[]), *survey.survey_shard(shard))[2]
+        look = survey.summarise(replace(sample, skipped=[]), *survey.join([survey.survey_shard(shard)]))[1]
         return wanted(replace(look, count=len(dataset))) if look.scale == BYTE_SCALE else []
     except InputError:  # if it holds for all the images, it is raised again after the survey
         return []

@@ -11,6 +11,7 @@ from imgsweep.data.splits import Split, make_split
 from imgsweep.matrix import Spread
 from imgsweep.model import Model
 from imgsweep.models.base import Verdict
+from imgsweep.params import Params
 from imgsweep.pca import Projection
 from imgsweep.spec import model_params
 from imgsweep.stats.calibration import calibration_curve
@@ -19,7 +20,7 @@ from orchestrator.plan.grid import Combination, combinations, spelled_out, table
 from orchestrator.plan.images import Images, put_given
 from orchestrator.plan.trials import Refit, Training, Trials
 from orchestrator.scheduler import Scheduler
-from orchestrator.settings import Settings
+from orchestrator.settings import Settings, portable
 from orchestrator.words import about_images, class_counts, data_problems
 from tasks.unit import Outcome, Unit
 
@@ -30,13 +31,12 @@ class Experiment:
 
     settings: Settings  # with the grid spelled out
     images: Images
-    duplicates: np.ndarray
+    described: Params  # what results.json says of the data
     split: Split
     training: Training
     features: Mapping[str, Feature]
     grid: Sequence[Combination]
     broken: Mapping[str, Outcome]  # features that could not be extracted
-    undone: Sequence[Unit]  # what a dry run left out
 
 
 @dataclass(frozen=True)
@@ -50,46 +50,63 @@ class Findings:
     corrected: float | None
 
 
-def set_up(scheduler: Scheduler, dataset: Dataset, settings: Settings, *, dry: bool = False) -> Experiment:
-    """Survey, split and extract. A dry run extracts nothing, and guesses the spreads that are not cached."""
+def set_up(scheduler: Scheduler, dataset: Dataset, settings: Settings) -> Experiment:
+    """Survey, split and extract."""
+    images = Images.survey(scheduler, dataset, lambda look: _extraction(settings, look).distinct())
+    split, described = _split(scheduler, images, settings)
+    extraction, broken = _extraction(settings, images.look), {}
+    if not all(outcome.ok for outcome in scheduler.run(images.extract_units(extraction.distinct()))):
+        broken = _isolate_failures(scheduler, images, extraction)
+    measures = extraction.measure_units(scheduler.store, images, split.train)
+    usable = {name: unit for name, unit in measures.items() if name not in broken}
+    measured = dict(zip(usable, scheduler.run(list(usable.values())), strict=True))
+    return _experiment(settings, images, split, described, extraction, measured | broken)
 
-    def extraction_for(look: Look) -> Extraction:
-        return Extraction([choice for table in settings.grid for choice in table_features(table, look)], look)
 
-    images = Images.survey(scheduler, dataset, None if dry else lambda look: extraction_for(look).distinct())
-    extraction, search = extraction_for(images.look), images.duplicates_unit()
-    extracts = images.extract_units(extraction.distinct())
-    outcomes = scheduler.run([search, *([] if dry else extracts)])
-    scheduler.require([search])
-    duplicates = scheduler.store.arrays(search.key)["groups"]
-    split = make_split(
-        images.dataset, duplicates, **settings.model_dump(include={"test_size", "folds", "seed", "stratify"})
-    )
-    described = images.describe(duplicates, settings.data, split.notes)
+def rehearse(scheduler: Scheduler, dataset: Dataset, settings: Settings) -> tuple[Experiment, list[Unit]]:
+    """The same without extracting anything, for a dry run; and the units that this leaves undone."""
+    images = Images.survey(scheduler, dataset)
+    split, described = _split(scheduler, images, settings)
+    extraction = _extraction(settings, images.look)
+    measures = extraction.measure_units(scheduler.store, images, split.train)
+    undone = scheduler.missing([*images.extract_units(extraction.distinct()), *measures.values()])
+    cached = {name: outcome for name, unit in measures.items() if (outcome := scheduler.outcomes.get(unit.key))}
+    return _experiment(settings, images, split, described, extraction, cached), undone
+
+
+def _extraction(settings: Settings, look: Look) -> Extraction:
+    return Extraction([choice for table in settings.grid for choice in table_features(table, look)], look)
+
+
+def _split(scheduler: Scheduler, images: Images, settings: Settings) -> tuple[Split, Params]:
+    duplicates = images.find_duplicates(scheduler)
+    options = settings.model_dump(include={"test_size", "folds", "seed", "stratify"})
+    split = make_split(images.dataset, duplicates, **options)
+    described = images.describe(duplicates, portable(settings)["data"], split.notes)
     parts = f"{len(split.train):,} to train on in {split.folds} folds, {len(split.test):,} to test on."
     for line in (about_images(described), class_counts(described), *data_problems(described), parts):
         scheduler.progress.note(line)
+    return split, described
 
-    broken = {} if all(outcome.ok for outcome in outcomes) else _isolate_failures(scheduler, images, extraction)
-    measures = extraction.measure_units(scheduler.store, images, split.train)
-    undone = scheduler.missing([*extracts, *measures.values()]) if dry else []
-    if not dry:
-        scheduler.run([unit for name, unit in measures.items() if name not in broken])
-    spreads = {}
-    for name, unit in measures.items():
-        outcome, width = scheduler.outcomes.get(unit.key), extraction.extractors[name].width
-        spreads[name] = Spread(**outcome.result) if outcome and outcome.ok else Spread(width, 1, 1, width)
-        if outcome and not outcome.ok:
-            broken[name] = outcome
 
+def _experiment(
+    settings: Settings,
+    images: Images,
+    split: Split,
+    described: Params,
+    extraction: Extraction,
+    measured: Mapping[str, Outcome],
+) -> Experiment:
+    """The spread of an extractor that was not measured is guessed, so that its grid can still be written out."""
+    spreads = {name: Spread(e.width, 1, 1, e.width) for name, e in extraction.extractors.items()}
+    spreads |= {name: Spread(**outcome.result) for name, outcome in measured.items() if outcome.ok}
+    failed = {name: outcome for name, outcome in measured.items() if not outcome.ok}
+    broken = {feature: failed[name] for feature, names in extraction.names.items() for name in names if name in failed}
     features = {str(choice): extraction.feature(images, choice, spreads) for choice in extraction.choices}
     training = Training.of(images.dataset.labels, split.train, split.fold)
     tables = spelled_out(settings.grid, images.look, lambda choice: training.outline(features[str(choice)]))
-    unusable = {
-        feature: broken[name] for feature, names in extraction.names.items() for name in names if name in broken
-    }
     settings = settings.model_copy(update={"grid": tables})
-    return Experiment(settings, images, duplicates, split, training, features, combinations(tables), unusable, undone)
+    return Experiment(settings, images, described, split, training, features, combinations(tables), broken)
 
 
 def _isolate_failures(scheduler: Scheduler, images: Images, extraction: Extraction) -> dict[str, Outcome]:

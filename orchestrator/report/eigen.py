@@ -4,11 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from imgsweep.data.decode import thumbnail
 from imgsweep.explore.eigen import Eigen
-from imgsweep.explore.previews import preview
 from imgsweep.matrix import Matrix
 from imgsweep.params import Params
+from imgsweep.previews import preview, thumbnail
 from orchestrator.plan.images import Images
 from orchestrator.report.page import write_page
 from orchestrator.report.pictures import data_uri, spread

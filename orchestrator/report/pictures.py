@@ -1,20 +1,21 @@
 """Small pictures of a data set's images, within a budget of time and bytes."""
 
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
 
 from imgsweep.data.dataset import Dataset
-from imgsweep.data.decode import flatten, read_batches, read_raw, rescale, thumbnail
+from imgsweep.data.decode import flatten, read_batches, read_raw, rescale
 from imgsweep.data.look import Look
+from imgsweep.data.survey import MINIATURE_SIDE
 from imgsweep.errors import UnreadableImage
-from imgsweep.explore.previews import preview
 from imgsweep.matrix import runs
+from imgsweep.previews import preview, thumbnail
 
-SIDE = 96
+SIDE = MINIATURE_SIDE
 MOST_BYTES = 2_600_000  # of thumbnails and their names
 MOST_THUMBNAILS = 2400
 MOST_DECODED_PIXELS = 100_000_000  # of the images behind the thumbnails,
@@ -42,20 +43,24 @@ def by_turns(*kinds: Sequence[Sequence[int]]) -> list[int]:
     return list(dict.fromkeys(row for _, row in sorted(places)))
 
 
-def thumbnails(dataset: Dataset, look: Look, wanted: Sequence[int]) -> dict[int, str]:
+def thumbnails(
+    dataset: Dataset, look: Look, wanted: Sequence[int], miniatures: Callable[[Sequence[int]], Mapping[int, bytes]]
+) -> dict[int, str]:
     """Data URIs of as many of the first `wanted` rows as the budget allows."""
     most = min(max(MOST_DECODED_PIXELS // (look.width * look.height), FEWEST_THUMBNAILS), MOST_THUMBNAILS)
     rows, short_side = wanted[:most], SIDE * min(look.width, look.height) // max(look.width, look.height)
+
+    small = miniatures(rows)
 
     def draw(run: slice) -> dict[int, str]:
         return {
             row: data_uri(preview(thumbnail(image, SIDE, look.peak), SIDE))
             for row in rows[run]
-            for image in _read(dataset, look, row, max(short_side, SIDE // 2))
+            for image in _read(dataset, look, row, max(short_side, SIDE // 2), small.get(row))
         }
 
     found, room = {}, MOST_BYTES
-    pool = ThreadPoolExecutor(1 if isinstance(dataset.images, np.ndarray) else 2)  # decoders let go of the GIL
+    pool = ThreadPoolExecutor(1 if small or look.width * look.height <= ALIGNED_PIXELS else 2)  # decoders drop the GIL
     for drawn in pool.map(draw, runs(len(rows), 16)):
         room -= sum(len(uri) + len(dataset.names[row]) for row, uri in drawn.items())
         if room < 0:
@@ -92,10 +97,11 @@ def spread(rows: Iterable[int] | np.ndarray, most: int) -> list[int]:
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)].tolist()
 
 
-def _read(dataset: Dataset, look: Look, row: int, side: int | None) -> np.ndarray:
+def _read(dataset: Dataset, look: Look, row: int, side: int | None, miniature: bytes | None = None) -> np.ndarray:
     """A batch of one image, or of none if its file has been damaged since the survey."""
     if isinstance(dataset.images, np.ndarray):
         return next(read_batches(dataset.images[row : row + 1], look.scale))
     with suppress(UnreadableImage):
-        return rescale(flatten(read_raw(dataset.images[row].read(), side=side)[0][np.newaxis]), look.scale)
+        pixels, _ = read_raw(miniature or dataset.images[row].read(), side=side)
+        return rescale(flatten(pixels[np.newaxis]), look.scale)
     return np.empty(0)

@@ -32,7 +32,9 @@ def write_sweep_report(path: Path, results: Params, evidence: Evidence) -> None:
         *(one.rows(right=right) for one in matrices for right in (False, True)),
     )
     portraits = [row for rows in samples[:MOST_PORTRAITS] for row in rows[:1]]
-    drawn = pictures.thumbnails(dataset, evidence.look, list(dict.fromkeys([*portraits, *in_turn])))
+    drawn = pictures.thumbnails(
+        dataset, evidence.look, list(dict.fromkeys([*portraits, *in_turn])), evidence.miniatures
+    )
     means, averaged = pictures.class_means(dataset, evidence.look, members)
     named = {*drawn, *(row for row, _ in doubts), *(row for rows in copies for row in rows)}
     data = {

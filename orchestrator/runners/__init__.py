@@ -1,6 +1,6 @@
 """Runners carry units to processes and bring their outcomes back. The scheduler makes every other decision."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from tasks.unit import Outcome, Unit
@@ -10,7 +10,7 @@ class Runner(Protocol):
     def room(self) -> int:
         """How many more units it would take now."""
 
-    def send(self, unit: Unit) -> None: ...
+    def send(self, units: Sequence[Unit]) -> None: ...
 
     def wait(self) -> list[tuple[str, Outcome]]:
         """The keys and outcomes of units that have ended, each once. Returns within a second, perhaps with none."""

@@ -4,10 +4,11 @@ import re
 import threading
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from kombu import Producer
 from kombu.exceptions import OperationalError
 from redis import RedisError, ResponseError
 
@@ -26,6 +27,7 @@ from tasks.ledger import (
     unreachable,
     without_password,
 )
+from tasks.shards import Shard
 from tasks.store import Store
 from tasks.unit import Outcome, Unit
 from worker.app import RUN_UNIT, make_app, make_queue
@@ -47,7 +49,8 @@ class ClusterRunner:
     def __init__(self, *, broker: str, store: Store, time_limit: float, progress: Progress) -> None:
         self.broker, self.store, self.time_limit, self.progress = broker, store, time_limit, progress
         self.redis, self.app = connect(broker), make_app(broker)
-        self.producer = self.app.amqp.Producer(self.app.connection_for_write(broker))
+        self.app.control.mailbox.producer_pool = None  # it would follow another app's CELERY_BROKER_URL
+        self.producer = self._connect()
         self.sent: dict[str, Sent] = {}
         self.ledger = Ledger(self.redis, uuid.uuid4().hex[:8])
         self.slots, self.next_check, self.calm_from = 0, 0.0, 0.0
@@ -64,16 +67,15 @@ class ClusterRunner:
         """Little more than the workers can hold: the queue stays short, so runs that share it take turns."""
         return (self.slots and self.slots + 2 + self.slots // 2) - len(self.sent)
 
-    def send(self, unit: Unit) -> None:
-        for shard in unit.shards:
-            if self.store.header(shard.key) is None:
-                self.store.put(shard.key, {}, shard.pack())
-        self.sent[unit.key] = Sent(unit)
-        if time.monotonic() >= self.calm_from:  # else `_watch` sends it, once Redis is back
-            try:
-                self._publish(self.sent[unit.key])
-            except OUTAGES as error:
-                self._outage(error)
+    def send(self, units: Sequence[Unit]) -> None:
+        self.store.each(self._upload, list({shard.key: shard for unit in units for shard in unit.shards}.values()))
+        for unit in units:
+            self.sent[unit.key] = Sent(unit)
+            if time.monotonic() >= self.calm_from:  # else `_watch` sends it, once Redis is back
+                try:
+                    self._publish(self.sent[unit.key])
+                except OUTAGES as error:
+                    self._outage(error)
 
     def wait(self) -> list[tuple[str, Outcome]]:
         try:
@@ -113,6 +115,13 @@ class ClusterRunner:
             self.withdraw()
         self.producer.connection.collect()
         self.redis.close()
+
+    def _connect(self) -> Producer:
+        return self.app.amqp.Producer(self.app.connection_for_write(self.app.conf["broker_url"]))
+
+    def _upload(self, shard: Shard) -> None:
+        if self.store.header(shard.key) is None:
+            self.store.put(shard.key, {}, shard.pack())
 
     def _queued(self) -> dict[str, str]:
         """This run's messages, by id. The queue is shared, and others' messages are not ours to parse."""
@@ -198,6 +207,6 @@ class ClusterRunner:
         self.calm_from = time.monotonic() + LEASE_SECONDS  # workers need that long to take their leases back
         self.next_check = 0.0
         self.producer.connection.collect()
-        self.producer = self.app.amqp.Producer(self.app.connection_for_write(self.broker))
+        self.producer = self._connect()
         trouble = f"refuses ({error})" if isinstance(error, ResponseError) else "does not answer"
         self.progress.troubles({f"Redis at {without_password(self.broker)} {trouble}, so the run waits for it"})

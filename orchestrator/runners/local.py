@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -16,7 +16,8 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, proces
 
 from imgsweep.params import Params
 from imgsweep.threads import ONE_THREAD
-from tasks.execute import allow_many_open_files, execute
+from tasks.execute import execute
+from tasks.process import allow_many_open_files, reuse_freed_memory
 from tasks.store import open_store
 from tasks.unit import Outcome, Unit
 from tasks.workspace import Workspace
@@ -52,14 +53,18 @@ class LocalRunner:
     def room(self) -> int:
         return self.jobs - len(self.running)
 
-    def send(self, unit: Unit) -> None:
+    def send(self, units: Sequence[Unit]) -> None:
+        for unit in units:
+            self._start(unit)
+
+    def _start(self, unit: Unit) -> None:
         self.idle = self.idle or [Process()]
         process, at_hand = self.idle[-1], {shard.key: shard.images for shard in unit.shards}
         try:
             future = process.executor.submit(_run, self.store, at_hand, unit.kind, unit.args)
         except BrokenProcessPool:  # it died while idle
             self.idle.pop().kill()
-            return self.send(unit)
+            return self._start(unit)
         self.running[future] = Job(unit.key, process)
         self.idle.pop()  # only now, so that `close` finds it wherever Ctrl-C strikes
 
@@ -116,6 +121,7 @@ def _set_up(parent: int) -> None:
     process_executor._USE_PSUTIL = False  # loky would take memory-mapped features for a leak, and restart us
     process_executor._MEMORY_LEAK_CHECK_DELAY = 60
     allow_many_open_files()
+    reuse_freed_memory()
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 

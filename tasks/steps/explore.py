@@ -11,10 +11,10 @@ from imgsweep import explore
 from imgsweep.data.decode import decode, read_raw, rescale
 from imgsweep.errors import InputError
 from imgsweep.explore.eigen import fit_eigen
-from imgsweep.explore.previews import preview, shrunk
 from imgsweep.matrix import Arrays, runs
 from imgsweep.params import Params
 from imgsweep.pca import Projection
+from imgsweep.previews import preview, shrunk
 from tasks.steps import Saved
 from tasks.workspace import Workspace
 

@@ -1,17 +1,17 @@
 """Steps that look at images and turn them into features."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import asdict
 
-import numpy as np
-
 from imgsweep import extraction
-from imgsweep.data.duplicates import find_duplicates
-from imgsweep.data.survey import Survey, Surveyor, survey_shard
+from imgsweep.data.duplicates import close_pairs, find_duplicates
+from imgsweep.data.survey import Surveyor, join, survey_shard
 from imgsweep.errors import ImgsweepError
-from imgsweep.matrix import Spread
+from imgsweep.matrix import Arrays, Spread
 from imgsweep.params import Params
 from tasks.steps import Saved
+from tasks.store import Store
 from tasks.unit import key_of
 from tasks.workspace import Workspace
 
@@ -21,19 +21,18 @@ def survey(workspace: Workspace, *, shard: str, version: int) -> Saved:
     return _listed(errors), arrays
 
 
-def join_surveys(workspace: Workspace, keys: list[str]) -> tuple[Survey, dict[int, str]]:
-    """The shards' surveys end to end, and the errors by row."""
-    surveys, errors, first = workspace.all_arrays(keys), {}, 0
-    for key, arrays in zip(keys, surveys, strict=True):
-        errors.update({first + position: reason for position, reason in workspace.store.result(key)["errors"]})
-        first += len(arrays["size"])
-    return {name: np.concatenate([arrays[name] for arrays in surveys]) for name in surveys[0]}, errors
+def read_surveys(store: Store, keys: list[str]) -> Iterator[tuple[Arrays, dict[int, str]]]:
+    for key, arrays in zip(keys, store.all_arrays(keys), strict=True):
+        yield arrays, dict(store.result(key)["errors"])
 
 
-def duplicates(workspace: Workspace, *, surveys: list[str], version: int) -> Saved:
-    arrays, errors = join_surveys(workspace, surveys)
-    readable = {name: np.delete(values, list(errors), axis=0) for name, values in arrays.items()}
-    return {}, {"groups": find_duplicates(readable)}
+def match(workspace: Workspace, *, surveys: list[str], tree: int, version: int) -> Saved:
+    return {}, close_pairs(join(read_surveys(workspace.store, surveys))[0], tree)
+
+
+def duplicates(workspace: Workspace, *, surveys: list[str], matches: list[str]) -> Saved:
+    arrays, _ = join(read_surveys(workspace.store, surveys))
+    return {}, {"groups": find_duplicates(arrays, workspace.store.all_arrays(matches))}
 
 
 def feature_key(shard: str, scale: list[float], feature: Params) -> str:

@@ -15,7 +15,7 @@ from tasks.workspace import Workspace
 
 
 def prepare(workspace: Workspace, *, model: Params, problem: str, step: str, args: Params, needs: list[str]) -> Saved:
-    return {}, family(model["name"]).prepare(workspace.problem(problem), step, args, workspace.all_arrays(needs))
+    return {}, family(model["name"]).prepare(workspace.problem(problem), step, args, workspace.store.all_arrays(needs))
 
 
 def trial(
@@ -25,7 +25,7 @@ def trial(
     module, labels = family(model["name"]), workspace.store.arrays(problem)
     y, fold, pieces = labels["y"], labels["fold"], []
     for view in views:
-        data, blocks = workspace.problem(view["problem"]), workspace.all_arrays(view["blocks"])
+        data, blocks = workspace.problem(view["problem"]), workspace.store.all_arrays(view["blocks"])
         queried = data.fold >= 0
         pieces.append((queried, module.validate(data, params, blocks)[queried]))
     verdict = Verdict.assemble(len(y), pieces)
@@ -49,13 +49,14 @@ def compare(workspace: Workspace, *, trials: str, metric: str, seed: int) -> Sav
     queried, classes = rows["fold"] >= 0, int(rows["y"].max()) + 1
     truth, fold, groups = (rows[name][queried] for name in ("y", "fold", "groups"))
     keys, compact = workspace.store.result(trials)["keys"], np.min_scalar_type(classes)
-    predictions = np.stack([workspace.store.arrays(key)["predicted"][queried].astype(compact) for key in keys])
+    store = workspace.store
+    predictions = np.stack(store.each(lambda key: store.arrays(key)["predicted"][queried].astype(compact), keys))
     tied = compare_with_best(truth, predictions, fold, groups, classes, metric, 0)
     return {"corrected": corrected_score(truth, predictions, groups, classes, metric, seed)}, {"tied": tied}
 
 
 def refit(workspace: Workspace, *, model: Params, params: Params, problem: str, blocks: list[str]) -> Saved:
-    state = family(model["name"]).fit(workspace.problem(problem), params, workspace.all_arrays(blocks))
+    state = family(model["name"]).fit(workspace.problem(problem), params, workspace.store.all_arrays(blocks))
     return {"bytes": sum(array.nbytes for array in state.values())}, state
 
 

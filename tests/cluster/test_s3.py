@@ -4,14 +4,17 @@ import os
 import shutil
 import signal
 import sys
-from contextlib import closing
+import threading
+from contextlib import closing, nullcontext
+from functools import cache
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 
 from imgsweep.errors import InputError
 from tasks import remote_store
-from tasks.store import LostEntry, open_store
+from tasks.store import LostEntry, StoreError, open_store
 from tasks.unit import key_of
 from tests.cluster.harness import S3_SECRET, Cluster, free_ports, sweep, until
 from tests.support import read_results
@@ -116,3 +119,27 @@ def test_a_missing_s3fs_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "s3fs", None)
     with pytest.raises(InputError, match=r"\.\[s3\]"):
         open_store("s3://sweeps")
+
+
+@pytest.mark.parametrize(("status", "passes"), [(429, True), (503, True), (507, False)])
+def test_throttling_is_waited_out_and_a_full_bucket_is_not(tmp_path, monkeypatch, status, passes):
+    pytest.importorskip("s3fs")
+    answers = iter([404, status, 404])
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(next(answers))
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "IMGSWEEP_CACHE"):
+            monkeypatch.setenv(name, str(tmp_path))
+        monkeypatch.setattr(remote_store, "_client", cache(remote_store._client.__wrapped__))
+        store = open_store(f"s3://bucket/{status}")
+        assert store.header(key_of(1)) is None
+        with nullcontext() if passes else pytest.raises(StoreError, match="has room"):
+            assert store.header(key_of(1)) is None and next(answers, None) is None
+        server.shutdown()

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from imgsweep.data.dataset import Dataset
-from imgsweep.data.survey import summarise, survey_shard
+from imgsweep.data.survey import join, summarise, survey_shard
 
 
 def photo(seed, size=(96, 64)):
@@ -44,7 +44,9 @@ def labelled(dataset):
 
 def surveyed(dataset):
     shard = dataset.images if isinstance(dataset.images, np.ndarray) else [file.read() for file in dataset.images]
-    return summarise(dataset, *survey_shard(shard))
+    arrays, errors = join([survey_shard(shard)])
+    readable, look = summarise(dataset, arrays, errors)
+    return readable, arrays, look
 
 
 def of_labels(labels, *, parts=None, groups=None):

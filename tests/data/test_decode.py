@@ -6,12 +6,13 @@ import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
-from imgsweep.data.decode import BYTE_SCALE, decode, read_batches, read_shard, thumbnail
+from imgsweep.data.decode import BYTE_SCALE, decode, read_batches, read_shard
 from imgsweep.data.sources import from_arrays, open_images
 from imgsweep.data.survey import survey_shard
 from imgsweep.errors import UnreadableImage
+from imgsweep.previews import thumbnail
 from tests.data.making import encode, photo, surveyed, write
 
 pillow_heif.register_heif_opener()
@@ -169,3 +170,9 @@ def test_real_exif_samples_are_upright(real_data, name):
     with Image.open(paths[1]) as upright:
         expected = thumbnail(np.asarray(upright), 60)
     assert max(error(thumbnail(decode(path.read_bytes()), 60), expected) for path in paths) < 3
+
+
+def test_a_png_with_megabytes_of_metadata_is_read():
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("history", "edit " * 1_000_000, zip=True)
+    np.testing.assert_array_equal(decode(encode(photo(0), "PNG", pnginfo=notes)), photo(0))

@@ -12,7 +12,6 @@ from sklearn.neighbors import KNeighborsClassifier
 from imgsweep.data import duplicates
 from imgsweep.data.components import connect, first_alike
 from imgsweep.data.decode import decode
-from imgsweep.data.duplicates import find_duplicates
 from imgsweep.data.sources import open_dataset
 from imgsweep.data.splits import duplicate_sets, make_split
 from imgsweep.data.survey import survey_shard
@@ -25,6 +24,11 @@ COPIES = [
     lambda image: encode(ImageEnhance.Brightness(image).enhance(1.1), "JPEG"),
     lambda image: encode(image.point(lambda value: min(value + 12, 255)), "JPEG"),
 ]
+
+
+def find_duplicates(arrays):
+    searches = [duplicates.close_pairs(arrays, tree) for tree in duplicates.trees(len(arrays["hash"]))]
+    return duplicates.find_duplicates(arrays, searches)
 
 
 def found(shard):

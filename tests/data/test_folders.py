@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from imgsweep.data.dataset import TEST, TRAIN, VAL, Skipped
+from imgsweep.data.dataset import TEST, TRAIN, VAL, File, Skipped, read_files
 from imgsweep.data.sources import open_dataset, open_images
 from imgsweep.errors import InputError
 from tests.data.making import encode, labelled, photo, surveyed, write
@@ -189,3 +189,10 @@ def test_unlabelled_images_keep_the_names_they_were_given(tmp_path, monkeypatch)
 def test_real_sets_open_as_they_lie(real_data, name, images, classes):
     dataset = open_dataset(real_data / name)
     assert (len(dataset), len(dataset.classes), dataset.skipped) == (images, classes, [])
+
+
+def test_reading_ahead_gives_what_reading_one_by_one_gives(tmp_path):
+    names = [f"{number}.png" for number in range(150)]
+    files = [File(str(tmp_path / name)) for name in ("missing.png", *names, ".")]
+    write(tmp_path, *names)
+    assert list(read_files(files)) == [b"", *((tmp_path / name).read_bytes() for name in names), b""]

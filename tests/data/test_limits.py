@@ -22,11 +22,11 @@ import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (400 * 2**20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
 from imgsweep.data.sources import open_dataset
-from imgsweep.data.survey import summarise, survey_shard
+from imgsweep.data.survey import join, summarise, survey_shard
 from imgsweep.errors import InputError
 try:
     dataset = open_dataset(sys.argv[1])
-    summarise(dataset, *survey_shard([file.read() for file in dataset.images]))
+    summarise(dataset, *join([survey_shard([file.read() for file in dataset.images])]))
 except InputError as error:
     print(error)
 """

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,7 +7,11 @@ from PIL import Image
 
 from imgsweep.data.look import Look
 from imgsweep.data.sources import open_images
+from orchestrator.plan.images import Images
 from orchestrator.report.pictures import by_turns, thumbnails
+from orchestrator.session import run_plan
+from orchestrator.settings import Resources
+from tests.data.making import encode, photo, write
 from tests.report.browser import pixels_of
 
 
@@ -27,7 +33,26 @@ def test_a_large_photo_is_small_and_upright_and_a_lost_file_is_left_out(tmp_path
     dataset = open_images([tmp_path])
     (tmp_path / "b.jpg").unlink()
     look = Look(count=2, width=3000, height=4000, same_size=True, colour=True, scale=(0, 255), peak=255)
-    [(row, uri)] = thumbnails(dataset, look, [0, 1]).items()
+    [(row, uri)] = thumbnails(dataset, look, [0, 1], lambda rows: {}).items()
     small = pixels_of(uri)
     assert (row, small.shape) == (0, (96, 72, 3))
     assert np.allclose(small[[5, 90], 30], [[255, 0, 0], [0, 0, 255]], atol=4)
+
+
+def test_large_photos_are_drawn_from_the_survey_as_from_their_files(tmp_path, monkeypatch):
+    monkeypatch.setattr("tasks.shards.SHARD_BYTES", 1)
+    monkeypatch.setattr("tasks.shards.FEWEST_FILES", 4)
+    for number in range(40):
+        write(tmp_path, f"{number}.jpg", content=encode(photo(number, (640, 480)), "JPEG") if number % 9 else b"cut")
+
+    def plan(scheduler):
+        images = Images.survey(scheduler, open_images([tmp_path]))
+        draw = partial(thumbnails, images.dataset, images.look, range(35))
+        from_files = draw(lambda rows: {})
+        for path in tmp_path.glob("*.jpg"):
+            path.unlink()
+        return len(images.surveys), from_files, draw(partial(images.miniatures, scheduler.store))
+
+    shards, slow, fast = run_plan(plan, Resources(store=tmp_path / ".store", jobs=1, quiet=True), title="")
+    assert shards > 1 and list(fast) == list(slow) == list(range(35))
+    assert max(np.abs(np.int16(pixels_of(fast[row])) - pixels_of(slow[row])).mean() for row in slow) < 4

@@ -192,7 +192,7 @@ def test_thousands_of_combinations(open_report, usual, tmp_path):
     plain = next(trial for trial in results["trials"] if "refit" not in trial and "c" in trial["model"])
     results["trials"] += [plain | {"model": {**plain["model"], "c": 1.5 + c}} for c in range(6000)]
     look = Look(count=3, width=1, height=1, same_size=True, colour=False, scale=(0, 255), peak=255)
-    evidence = Evidence(from_arrays(np.zeros((3, 1, 1), np.uint8), HOSTILE), look)
+    evidence = Evidence(from_arrays(np.zeros((3, 1, 1), np.uint8), HOSTILE), look, lambda rows: {})
     write_report(tmp_path / "report.html", results, evidence)
     page = open_report(tmp_path)
     assert "of 6,006 are here" in page.inner_text("#ranking")

@@ -16,6 +16,12 @@ def shrunk(image: np.ndarray, side: int, *, blend: bool = True) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if blend else cv2.INTER_NEAREST_EXACT)
 
 
+def thumbnail(image: np.ndarray, side: int, peak: float = 255.0) -> np.ndarray:
+    """A decoded image as uint8, fitted into a square, and brightened so that `peak` is white."""
+    stretched = np.atleast_3d(shrunk(image, side)) * np.float32(255 / peak if peak > 0 else 1)
+    return np.rint(stretched.clip(0, 255)).astype(np.uint8)
+
+
 def preview(image: np.ndarray, side: int) -> bytes:
     """A uint8 grey or RGB picture fitted into a square: a JPEG, or a PNG if it is tiny or has alpha."""
     image = np.atleast_3d(shrunk(image, side))

@@ -1,0 +1,17 @@
+from contextlib import closing
+
+from orchestrator.progress import Progress
+from orchestrator.runners.local import LocalRunner
+from orchestrator.scheduler import Scheduler
+from tasks.store import Store
+from tasks.unit import Unit
+
+
+def test_long_chains_start_first_and_then_large_units(tmp_path):
+    """The steps do not exist, so each unit that is started fails at once."""
+    small, large, first = (Unit(name, {}, memory=memory) for name, memory in (("small", 1), ("large", 9), ("first", 0)))
+    with closing(LocalRunner(store=str(tmp_path), jobs=1, time_limit=60)) as runner:
+        scheduler = Scheduler(Store(tmp_path), runner, Progress("", quiet=True))
+        outcomes = scheduler.run([small, large, Unit("second", {}, needs=[first])])
+    assert [span.unit for span in scheduler.computed.values()] == [first, large, small]
+    assert outcomes[2].error == "there is no step 'first'"
