@@ -12,7 +12,8 @@ from PIL import Image
 from sklearn.svm import SVC
 
 from benchmarks.__main__ import inputs_from, options
-from benchmarks.timing import IMGSWEEP, median, timed
+from benchmarks.timing import median, timed
+from tests.support import IMGSWEEP
 
 PEER = """
 import gzip, pickle, sys, numpy

@@ -65,13 +65,14 @@ def describe(image, parts):
         if name == "histogram":
             square = cv2.resize(colour, (256, 256), interpolation=cv2.INTER_CUBIC)
             return cv2.calcHist([square], [0, 1], None, [256, 256], [0, 256, 0, 256]).ravel() / 255
-        from skimage.color import rgb2hsv
+        if name == "color":
+            hsv = cv2.cvtColor(at_most(colour, 128), cv2.COLOR_BGR2HSV_FULL)
+            return shares(
+                cv2.calcHist([hsv], [0, 1, 2], None, [16, 6, 6] if image.ndim == 3 else [1, 1, 32], [0, 256] * 3)
+            )
         from skimage.feature import hog, local_binary_pattern
 
         grey = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
-        if name == "color":
-            hsv = rgb2hsv(at_most(colour, 128)[..., ::-1]).reshape(-1, 3)
-            return shares(np.histogramdd(hsv, (16, 6, 6), [(0, 1)] * 3)[0])
         if name == "hog":
             small = at_most(grey, 128)
             return hog(small, 12, (max(len(small) // 5, 4),) * 2, (1, 1))
@@ -90,7 +91,7 @@ def parts_of(spec):
 def extract(images, parts):
     if isinstance(images, np.ndarray) and parts == [("pixels", False)]:
         return {parts[0]: images.reshape(len(images), -1).astype(np.float32)}
-    threads = all(name in ("pixels", "histogram") for name, _ in parts)  # OpenCV releases the GIL
+    threads = all(name in ("pixels", "histogram", "color") for name, _ in parts)  # OpenCV releases the GIL
     batches = [images[start : start + 25] for start in range(0, len(images), 25)]
     work = delayed(lambda batch: [describe(image, parts) for image in batch])
     rows = [row for batch in Parallel(-1, prefer="threads" if threads else None)(map(work, batches)) for row in batch]

@@ -3,20 +3,20 @@
 import heapq
 import json
 import shutil
-from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
-from benchmarks.__main__ import CASES, inputs_from, options, write_config
-from benchmarks.timing import IMGSWEEP, timed
+from benchmarks.__main__ import inputs_from, options
+from benchmarks.cases import CASES
+from benchmarks.timing import on_celery, timed
 from orchestrator.plan.images import open_source
 from orchestrator.plan.sweep import search, set_up
 from orchestrator.progress import Progress
 from orchestrator.scheduler import Scheduler
 from orchestrator.session import run_plan
 from orchestrator.settings import sweep_options
-from tests.cluster.harness import Cluster
+from tests.support import IMGSWEEP
 
 DISPATCH_SECONDS = 0.004  # what Celery adds to a task
 
@@ -66,21 +66,13 @@ def simulate(workers, phases, outcomes):
     return runner.now
 
 
-def on_celery(command, home, workers):
-    with closing(Cluster(home / f"cluster-{workers}")) as cluster:
-        del cluster.env["PYTHONPATH"]  # the tests' faults
-        cluster.start_redis()
-        cluster.workers(workers)
-        return timed([*command, "--broker", cluster.broker], cwd=cluster.folder).seconds
-
-
 def main(inputs, home):
-    config = write_config(CASES["mnist"], inputs, home)
+    config = CASES["mnist"].write_config(inputs, home)
     command, local = [IMGSWEEP, "run", "--config", config, "--out", "out"], {}
     for jobs in (2, 1):
         shutil.rmtree(home / ".imgsweep", ignore_errors=True)
         local[jobs] = timed([*command, "--jobs", jobs], cwd=home).seconds
-    celery = {workers: on_celery(command, home, workers) for workers in (1, 2)}
+    celery = {workers: on_celery(command, home / f"cluster-{workers}", workers).seconds for workers in (1, 2)}
     for name, times in (("local jobs", local), ("Celery workers", celery)):
         print(f"{name}: one {times[1]:.1f} s, two {times[2]:.1f} s = {times[1] / times[2]:.2f}x")
     print(f"Celery against local, with two: {celery[2] / local[2] - 1:+.0%}")

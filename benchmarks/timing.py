@@ -1,17 +1,15 @@
 """Times a command as a whole process, and watches its memory."""
 
 import subprocess
-import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from tempfile import TemporaryFile
 
 import psutil
 
-IMGSWEEP = str(Path(sys.executable).with_name("imgsweep"))
+from tests.cluster.harness import Cluster
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,15 @@ def timed(command, *, cwd=None, patience=None, env=None):
     if status and not stopped:
         raise RuntimeError(f"{command} failed:\n{output}")
     return Timing(seconds, *peaks, stopped, output)
+
+
+def on_celery(command, folder, workers):
+    """The command on a fresh cluster, whose workers are already up."""
+    with closing(Cluster(folder)) as cluster:
+        del cluster.env["PYTHONPATH"]  # the tests' faults
+        cluster.start_redis()
+        cluster.workers(workers)
+        return timed([*command, "--broker", cluster.broker], cwd=cluster.folder)
 
 
 def median(run, enough_seconds=3):
