@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,8 +20,7 @@ _READ_AHEAD_FILES, _READ_AHEAD_BYTES = 64, 1 << 18
 _NUMBER = re.compile(r"([0-9]{1,100})")
 
 
-@dataclass(frozen=True, slots=True)
-class File:
+class File(NamedTuple):
     """A file on disk, or a member of the zip archive at `path`."""
 
     path: str

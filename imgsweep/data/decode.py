@@ -11,6 +11,7 @@ from itertools import groupby, islice
 import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
+from imgsweep.data.bare import read_bare
 from imgsweep.data.limits import MAX_PIXELS
 from imgsweep.errors import UnreadableImage
 from imgsweep.matrix import runs
@@ -97,6 +98,8 @@ def read_raw(data: bytes, *, side: int | None) -> tuple[np.ndarray, tuple[int, i
     """The first frame, upright, with its own values and any alpha channel; and its full width and height."""
     if not data:
         raise UnreadableImage("empty or unreadable file")
+    if (pixels := read_bare(data)) is not None:
+        return pixels, (pixels.shape[1], pixels.shape[0])
     kind = "image"
     try:
         formats = (*_FORMATS, _set_up_heif()) if data[4:8] == b"ftyp" else _FORMATS

@@ -31,8 +31,6 @@ def width(settled: Params) -> int:
 def extract(images: np.ndarray, settled: Params) -> np.ndarray:
     if images.shape[1] * images.shape[2] > SIZE**2:
         images = imaging.with_area(images, SIZE)
-    counts = [
-        cv2.calcHist([cv2.cvtColor(image, cv2.COLOR_RGB2HSV_FULL)], [0, 1, 2], None, settled["bins"], [0, 256] * 3)
-        for image in imaging.rgb(imaging.as_bytes(images))
-    ]
+    hsv = imaging.converted(imaging.rgb(imaging.as_bytes(images)), cv2.COLOR_RGB2HSV_FULL)
+    counts = [cv2.calcHist([image], [0, 1, 2], None, settled["bins"], [0, 256] * 3) for image in hsv]
     return imaging.frequencies(np.reshape(counts, (len(images), -1)))

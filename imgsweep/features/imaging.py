@@ -18,12 +18,17 @@ def each(images: np.ndarray, change: Callable[[np.ndarray], np.ndarray]) -> np.n
     return changed.reshape(*changed.shape[:3], -1)
 
 
+def converted(images: np.ndarray, code: int) -> np.ndarray:
+    """To another colour space, all at once."""
+    return cv2.cvtColor(images.reshape(-1, *images.shape[2:]), code).reshape(*images.shape[:3], -1)
+
+
 def grey(images: np.ndarray) -> np.ndarray:
     return images if images.shape[3] == 1 else each(images, lambda image: cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
 
 
 def rgb(images: np.ndarray) -> np.ndarray:
-    return images if images.shape[3] == 3 else images.repeat(3, axis=3)
+    return images if images.shape[3] == 3 else converted(images, cv2.COLOR_GRAY2RGB)
 
 
 def as_bytes(images: np.ndarray) -> np.ndarray:
