@@ -15,6 +15,7 @@ SHARD_BYTES = 1_500_000  # of files, on average
 FILE_OVERHEAD_BYTES = 2_000
 FEWEST_FILES = 16  # on average, however large they are
 ARRAY_SHARD_BYTES = 3_000_000
+KEPT_FILE_BYTES, KEPT_BYTES = 8_000, 200_000_000  # small files stay in memory: opening them again would be the work
 
 
 class ChangedFile(InputError):
@@ -25,16 +26,17 @@ class ChangedFile(InputError):
 class Files(Sequence[bytes]):
     """Files that are read when asked for, and checked against the digests that named their shard."""
 
-    files: Sequence[File]
+    files: Sequence[File | bytes]  # or their content
     digests: Sequence[str]
 
     def __len__(self) -> int:
         return len(self.files)
 
     def __getitem__(self, index: Any) -> Any:
-        data = self.files[index].read()
-        if xxh3_128_hexdigest(data) != self.digests[index]:
-            raise ChangedFile(f"{self.files[index].path} changed during the run; run the command again")
+        if isinstance(file := self.files[index], bytes):
+            return file
+        if xxh3_128_hexdigest(data := file.read()) != self.digests[index]:
+            raise ChangedFile(f"{file.path} changed during the run; run the command again")
         return data
 
 
@@ -55,8 +57,8 @@ def unpack(arrays: Arrays) -> Sequence[bytes] | np.ndarray:
     return arrays["images"] if "images" in arrays else [data.tobytes() for data in arrays.values()]
 
 
-def cut_shards(images: Sequence[File] | np.ndarray) -> list[Shard]:
-    return list(_cut_array(images) if isinstance(images, np.ndarray) else _cut_files(images))
+def cut_shards(images: Sequence[File] | np.ndarray) -> Iterator[Shard]:
+    return _cut_array(images) if isinstance(images, np.ndarray) else _cut_files(images)
 
 
 def _cut_array(images: np.ndarray) -> Iterator[Shard]:
@@ -70,12 +72,17 @@ def _cut_array(images: np.ndarray) -> Iterator[Shard]:
 
 def _cut_files(files: Sequence[File]) -> Iterator[Shard]:
     """A file ends its shard by a chance drawn from its own digest, so adding one leaves the other shards alone."""
-    digests, sizes = zip(*((xxh3_128_hexdigest(data), len(data)) for data in read_files(files)), strict=True)
-    start, filled = 0, 0.0
-    for stop, (digest, size) in enumerate(zip(digests, sizes, strict=True), start=1):
-        share = min((size + FILE_OVERHEAD_BYTES) / SHARD_BYTES, 1 / FEWEST_FILES)
+    held: list[File | bytes] = []
+    digests: list[str] = []
+    filled, room = 0.0, KEPT_BYTES
+    for stop, (file, data) in enumerate(zip(files, read_files(files), strict=True), start=1):
+        kept = len(data) <= min(KEPT_FILE_BYTES, room)
+        room -= kept * len(data)
+        held.append(data if kept else file)
+        digests.append(digest := xxh3_128_hexdigest(data))
+        share = min((len(data) + FILE_OVERHEAD_BYTES) / SHARD_BYTES, 1 / FEWEST_FILES)
         filled += share
         if int(digest[:8], 16) < share * 2**32 or filled > 4 or stop == len(files):
-            own = digests[start:stop]
-            yield Shard(xxh3_128_hexdigest("".join(own).encode()), range(start, stop), Files(files[start:stop], own))
-            start, filled = stop, 0.0
+            key = xxh3_128_hexdigest("".join(digests).encode())
+            yield Shard(key, range(stop - len(held), stop), Files(held, digests))
+            held, digests, filled = [], [], 0.0

@@ -119,12 +119,16 @@ def number_groups(keys: Sequence[Any]) -> np.ndarray:
     return np.array([row if key is None else first.setdefault(key, row) for row, key in enumerate(keys)], np.int64)
 
 
-@lru_cache(maxsize=256)  # a folder's name recurs for each of its files
-def natural_key(text: str) -> tuple[tuple[Any, ...], str]:
-    """Sorts 2 before 10 and ignores case; the text itself settles ties such as 7 and 007."""
-    pieces: list[Any] = _NUMBER.split(text.casefold())
-    pieces[1::2] = map(int, pieces[1::2])
-    return tuple(pieces), text
+def natural_key(text: str) -> str:
+    """Sorts 2 before 10 and ignores case; the text itself settles ties such as 7 and 007.
+
+    A number is led by its length. Keys of a path's components can be joined, and then sort level by level.
+    """
+    pieces = _NUMBER.split(text.casefold())
+    for place in range(1, len(pieces), 2):
+        digits = pieces[place].lstrip("0")
+        pieces[place] = f"\2{chr(len(digits))}{digits}"
+    return f"{''.join(pieces)}\1{text}\0"
 
 
 def some(names: Sequence[str], limit: int = 5) -> str:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -19,7 +20,7 @@ def read_folders(listing: Listing, names: list[str]) -> Dataset:
     tree = _unwrap({name: folders(name[: name.rfind("/") + 1]) for name in names})
     label_of, part_of, notes = _read_splits(tree) or (_top_folders(tree), {}, [])
     strays = [name for name in names if name not in label_of and name not in part_of] if label_of else []
-    ordered = sorted(label_of or names, key=lambda name: tuple(map(natural_key, name.split("/"))))
+    ordered = _in_natural_order(label_of or names)
     if label_of:
         labels, classes = number_labels([label_of[name] for name in ordered])
         ordered, labels = [ordered[row] for row in np.argsort(labels, kind="stable").tolist()], np.sort(labels)
@@ -36,6 +37,16 @@ def read_folders(listing: Listing, names: list[str]) -> Dataset:
         skipped=[Skipped(name, "not in a class folder") for name in sorted(strays, key=natural_key)],
         notes=notes + listing.note_other_files(),
     )
+
+
+def _in_natural_order(names: Iterable[str]) -> list[str]:
+    folder_key = cache(lambda folder: "".join(map(natural_key, folder.split("/"))) if folder else "")
+
+    def key(name: str) -> str:
+        folder, _, file = name.rpartition("/")
+        return folder_key(folder) + natural_key(file)
+
+    return sorted(names, key=key)
 
 
 def _top_folders(tree: Tree) -> dict[str, str]:

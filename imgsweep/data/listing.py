@@ -14,9 +14,9 @@ from imgsweep.data.dataset import TEST, TRAIN, VAL, File, Skipped, counted
 from imgsweep.data.limits import MAX_ENTRIES, MAX_FILE_BYTES, MAX_ZIP_EXPANSION
 from imgsweep.errors import InputError
 
-IMAGE_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".gif", ".bmp"}
-    | {".pgm", ".ppm", ".pbm", ".pnm", ".heic", ".heif", ".avif", ".jp2"}
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".gif", ".bmp"),
+    *(".pgm", ".ppm", ".pbm", ".pnm", ".heic", ".heif", ".avif", ".jp2"),
 )
 _CLUTTER = frozenset({"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"})
 _PART_WORDS = {
@@ -52,7 +52,7 @@ def suffix(name: str) -> str:
 
 
 def is_image(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in IMAGE_SUFFIXES
+    return name.lower().endswith(IMAGE_SUFFIXES)
 
 
 def stem(name: str) -> str:

@@ -28,7 +28,7 @@ WAVE_SHARDS = 256  # answers are written, in order, after each wave
 def predict(model_path: Path, paths: Sequence[str], out: Path | None, resources: Resources) -> int:
     """Writes a row for each readable image, and returns how many there were."""
     model, dataset = load(model_path), open_images(paths)
-    shards, done, written = cut_shards(dataset.images), set(), 0
+    shards, done, written = list(cut_shards(dataset.images)), set(), 0
     for skipped in dataset.skipped:
         print(plain(f"Skipped {skipped.path}: {skipped.reason}"), file=sys.stderr)
 

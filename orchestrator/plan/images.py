@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -20,6 +20,7 @@ from imgsweep.matrix import Arrays
 from imgsweep.params import Params
 from orchestrator.scheduler import Scheduler
 from orchestrator.settings import Source
+from orchestrator.waves import in_waves
 from tasks.shards import Shard, cut_shards
 from tasks.steps.images import feature_key, read_surveys
 from tasks.store import Store
@@ -63,15 +64,15 @@ class Images:
         So the features that would be `wanted` on that guess are extracted along with the survey, and when the guess is
         right each image is decoded only once. A wrong guess costs time and changes no result.
         """
-        units = [
-            Unit("survey", {"shard": shard.key, "version": survey.VERSION}, shard_title(dataset, shard), shards=[shard])
-            for shard in cut_shards(dataset.images)
-        ]
-        left = units
-        if wanted and (guessed := _guess(dataset, wanted)):
-            outcomes = scheduler.run(_extract_units(units, guessed, BYTE_SCALE))
-            left = [unit for unit, outcome in zip(units, outcomes, strict=True) if not outcome.ok]
-        scheduler.require(left)
+        guessed, units = _guess(dataset, wanted) if wanted else [], list[Unit]()
+        with closing(in_waves(cut_shards(dataset.images))) as waves:
+            for shards in waves:
+                left = [_survey_unit(dataset, shard) for shard in shards]
+                units += left
+                if guessed:
+                    outcomes = scheduler.run(_extract_units(left, guessed, BYTE_SCALE))
+                    left = [unit for unit, outcome in zip(left, outcomes, strict=True) if not outcome.ok]
+                scheduler.require(left)
         arrays, errors = survey.join(read_surveys(scheduler.store, [unit.key for unit in units]), survey.LOOK_FIELDS)
         return cls(*survey.summarise(dataset, arrays, errors), units, errors.keys())
 
@@ -141,6 +142,10 @@ class Images:
         """A feature's columns, as `Workspace.matrix` reads them."""
         shards = [unit.makes[0] for unit in self.extract_units([extractor])]
         return {"shards": shards, "width": extractor.width, "weight": weight}
+
+
+def _survey_unit(dataset: Dataset, shard: Shard) -> Unit:
+    return Unit("survey", {"shard": shard.key, "version": survey.VERSION}, shard_title(dataset, shard), shards=[shard])
 
 
 def _extract_units(surveys: Sequence[Unit], extractors: Sequence[Extractor], scale: Scale) -> list[Unit]:

@@ -1,11 +1,15 @@
 import os
 import pickle
+import re
 import shutil
 import zipfile
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from imgsweep.data.dataset import TEST, TRAIN, VAL, File, Skipped, read_files
+from imgsweep.data.folders import _in_natural_order
 from imgsweep.data.sources import open_dataset, open_images
 from imgsweep.errors import InputError
 from tests.data.making import encode, labelled, photo, surveyed, write
@@ -196,3 +200,11 @@ def test_reading_ahead_gives_what_reading_one_by_one_gives(tmp_path):
     files = [File(str(tmp_path / name)) for name in ("missing.png", *names, ".")]
     write(tmp_path, *names)
     assert list(read_files(files)) == [b"", *((tmp_path / name).read_bytes() for name in names), b""]
+
+
+@given(st.lists(st.lists(st.text("aAb_ .019é", min_size=1, max_size=4), min_size=1, max_size=3).map("/".join)))
+def test_natural_order_compares_numbers_as_numbers_level_by_level(names):
+    def slow(part):
+        return [int(piece) if piece.isdigit() else piece for piece in re.split(r"(\d+)", part.casefold())], part
+
+    assert _in_natural_order(names) == sorted(names, key=lambda name: list(map(slow, name.split("/"))))

@@ -224,7 +224,7 @@ def test_after_a_wrong_guess_at_the_images_the_right_features_are_extracted(tmp_
         Image.open(path).convert("L").save(path)
     imgsweep("run", "photos", *GRID, "--out", "guessed", cwd=tmp_path)
     assert read_results(tmp_path / "guessed")["data"]["colour"]
-    assert computed(tmp_path / "guessed")["extract"] == 2 * len(cut_shards(open_dataset(photos).images))
+    assert computed(tmp_path / "guessed")["extract"] == 2 * len(list(cut_shards(open_dataset(photos).images)))
     assert load(tmp_path / "guessed").extractors[0].params["channels"] == 3
 
 

@@ -1,0 +1,36 @@
+import itertools
+import threading
+
+import pytest
+
+from orchestrator import waves
+
+
+def test_a_wave_does_not_wait_for_later_items_and_an_error_is_not_lost(monkeypatch):
+    monkeypatch.setattr(waves, "FIRST_SECONDS", 0.01)
+    taken, seen = threading.Event(), []
+
+    def items():
+        yield from range(3)
+        assert taken.wait(30)
+        raise OSError("the disk is gone")
+
+    with pytest.raises(OSError, match="gone"):
+        for wave in waves.in_waves(items()):
+            seen += wave
+            if len(seen) == 3:
+                taken.set()
+    assert seen == [0, 1, 2]
+
+
+def test_no_item_is_lost_or_repeated(monkeypatch):
+    monkeypatch.setattr(waves, "FIRST_SECONDS", 1e-5)
+    assert list(itertools.chain(*waves.in_waves(range(300_000)))) == list(range(300_000))
+
+
+def test_closing_stops_the_thread(monkeypatch):
+    monkeypatch.setattr(waves, "FIRST_SECONDS", 0.01)
+    before, endless = threading.active_count(), waves.in_waves(itertools.count())
+    next(endless)
+    endless.close()
+    assert threading.active_count() <= before
