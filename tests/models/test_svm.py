@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 
 from imgsweep.errors import FitError
 from imgsweep.models import svm
-from imgsweep.models.svm import solver
+from imgsweep.models.svm import solver, voting
 from tests.models.cases import CASES, blobs, fast, joined, slow
 
 KERNELS = [
@@ -70,6 +70,18 @@ def test_groups_of_small_classes_agree_without_a_shared_gram_matrix(monkeypatch)
     monkeypatch.setattr(svm, "GRAM_ROWS", 300)
     monkeypatch.setattr(svm, "GROUP_ROWS", 100)
     assert agreement(CASES["many classes"], [1, 10]).mean() >= 0.999
+
+
+@pytest.mark.parametrize("challenges", [1, 8])
+@pytest.mark.parametrize("name", CASES)
+def test_challenging_gives_what_counting_every_vote_gives(name, challenges, monkeypatch):
+    [(counted, unseen)] = fast("svm", CASES[name], [3])
+    monkeypatch.setattr(voting, "MANY_CLASSES", 2)
+    monkeypatch.setattr(voting, "CHALLENGES", challenges)
+    [(challenged, also_unseen)] = fast("svm", CASES[name], [3])
+    np.testing.assert_array_equal(also_unseen, unseen)
+    for field, values in vars(counted).items():
+        np.testing.assert_allclose(getattr(challenged, field), values, atol=1e-4)
 
 
 def test_margins_are_the_worst_decision_of_a_class():

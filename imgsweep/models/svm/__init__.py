@@ -1,15 +1,16 @@
 """Support vector machines, one class against another, with the votes counted as libsvm does."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from itertools import combinations_with_replacement, pairwise
+from itertools import combinations_with_replacement
 
 import numpy as np
 
 from imgsweep.errors import FitError
-from imgsweep.matrix import CHUNK_CELLS, Arrays, Matrix, runs
+from imgsweep.matrix import Arrays, Matrix
 from imgsweep.models.base import CLASS_WEIGHT, Block, Outline, Problem, Verdict, on_path, rounded
 from imgsweep.models.svm.kernel import Kernel, Points, gamma_of, is_centred, origin_of
+from imgsweep.models.svm.voting import Machine
 from imgsweep.params import Param, Params
 
 VERSION = 1
@@ -92,7 +93,7 @@ def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verd
                 origin = origin_of(problem.x, centred=is_centred(kernel.name))
                 vectors = Points.of(problem.x[support].dense(problem.x.dtype), origin)
                 values = partial(_compute, kernel, origin, problem.x[contested], vectors)
-            pieces.append((contested, _vote(machine, values, len(contested), problem.y[contested])))
+            pieces.append((contested, machine.vote(values, len(contested), problem.y[contested])))
     return Verdict.assemble(len(problem.y), pieces)
 
 
@@ -104,7 +105,7 @@ def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
 def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
     support, machine = _machine(problem, params, blocks, -1)
     return {
-        **machine,
+        **vars(machine),
         "vectors": problem.x[support].dense(problem.x.dtype),
         "origin": origin_of(problem.x, centred=is_centred(params["kernel"])),
         "gamma": np.array(_kernel(problem, params).gamma),
@@ -114,7 +115,8 @@ def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
 def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
     kernel = Kernel(params["kernel"], float(state["gamma"]), params["degree"])
     vectors = Points.of(state["vectors"], state["origin"])
-    return _vote(state, partial(_compute, kernel, state["origin"], x, vectors), len(x))
+    machine = Machine(state["multipliers"], state["bounds"], state["bias"])
+    return machine.vote(partial(_compute, kernel, state["origin"], x, vectors), len(x), None)
 
 
 def _kernel(problem: Problem, params: Params) -> Kernel:
@@ -138,7 +140,7 @@ def _solved(blocks: Sequence[Arrays], params: Params) -> list[tuple[Arrays, int]
     return solved
 
 
-def _machine(problem: Problem, params: Params, blocks: Sequence[Arrays], fit: int) -> tuple[np.ndarray, Arrays]:
+def _machine(problem: Problem, params: Params, blocks: Sequence[Arrays], fit: int) -> tuple[np.ndarray, Machine]:
     """One fit's support rows, by class, with their multipliers against each rival class and the pairs' biases."""
     multipliers = np.zeros((len(problem.y), problem.classes), np.float32)
     bias = np.zeros((problem.classes, problem.classes), np.float32)
@@ -148,25 +150,4 @@ def _machine(problem: Problem, params: Params, blocks: Sequence[Arrays], fit: in
     support = np.flatnonzero(multipliers.any(axis=1))
     support = support[np.argsort(problem.y[support], kind="stable")]
     bounds = np.searchsorted(problem.y[support], np.arange(problem.classes + 1))
-    return support, {"multipliers": multipliers[support], "bounds": bounds, "bias": bias - bias.T}
-
-
-def _vote(
-    machine: Arrays, kernel_values: Callable[[slice], np.ndarray], count: int, labels: np.ndarray | None = None
-) -> Verdict:
-    """The class with most votes wins; a class's margin is its worst decision against any other."""
-    multipliers, bounds, classes = machine["multipliers"], machine["bounds"], len(machine["bias"])
-    pieces = []
-    for run in runs(count, max(CHUNK_CELLS // max(len(multipliers), classes**2), 32)):
-        values = kernel_values(run)
-        pulls = np.stack([values[:, a:b] @ multipliers[a:b] for a, b in pairwise(bounds)], axis=1)
-        decisions = pulls - pulls.transpose(0, 2, 1) + machine["bias"]
-        rows, diagonal = np.arange(len(values)), np.arange(classes)
-        decisions[:, diagonal, diagonal] = np.inf
-        wins = (decisions > 0) | ((decisions == 0) & np.tri(classes, dtype=bool))  # a draw goes to the later class
-        predicted = np.count_nonzero(wins, axis=2).argmax(axis=1)
-        margins = (
-            decisions[rows, chosen].min(axis=1) for chosen in (predicted, predicted if labels is None else labels[run])
-        )
-        pieces.append((run, Verdict(predicted, *margins)))
-    return Verdict.assemble(count, pieces)
+    return support, Machine(multipliers[support], bounds, bias - bias.T)
