@@ -52,8 +52,12 @@ class Projection:
     def scaled(self, x: Matrix, dtype: type = np.float32) -> Iterator[np.ndarray]:
         return (self.centre(chunk) for _, chunk in x.chunks(dtype))
 
-    def apply(self, x: Matrix) -> np.ndarray:
-        return np.concatenate([chunk if self.axes is None else chunk @ self.axes.T for chunk in self.scaled(x)])
+    def apply(self, x: Matrix, *, spare_columns: int = 0) -> np.ndarray:
+        width = x.width if self.axes is None else len(self.axes)
+        out = np.empty((len(x), width + spare_columns), np.float32)
+        for rows, chunk in x.chunks():
+            out[rows, :width] = self.centre(chunk) if self.axes is None else self.centre(chunk) @ self.axes.T
+        return out
 
 
 def check_components(count: int, *, rows: int, width: int) -> None:

@@ -35,7 +35,7 @@ def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) 
     classes = len(outline.class_sizes)
     products = outline.rows * outline.width * (min(outline.rows / classes, outline.width) + 100)
     batches = runs(classes, int(BLOCK_PRODUCTS / products))
-    memory = 16 * max(outline.class_sizes) * outline.width
+    memory = 12 * max(outline.class_sizes) * outline.width
     disk = 4 * len(path) * outline.rows * classes // len(batches)
     step, args = ("normals", {}) if fit else ("densities", {"path": list(path)})
     return [Block(step, {"classes": [batch.start, batch.stop], **args}, memory=memory, disk=disk) for batch in batches]
@@ -103,22 +103,34 @@ def _normals(problem: Problem, label: int, folds: Sequence[int | None]) -> Itera
     values, fold = problem.x[rows].dense(problem.x.dtype), problem.fold[rows]
     varying = (values != values[0]).any(axis=0)
     origin = values.mean(axis=0, dtype=np.float64)
-    points = values.compress(varying, axis=1) - origin[varying]
-    tall = len(points) > points.shape[1]
-    scatters = {f: (own := points[fold == f]).T @ own for f in np.unique(fold)} if tall else {}
+    values, centre = values.compress(varying, axis=1), origin[varying]
+    tall = len(values) > values.shape[1]
+    moments = {f: _moments(values[fold == f], centre) for f in np.unique(fold)} if tall else {}
     for left_out in folds:
         fitted = fold != left_out
         count = fitted.sum()
-        shift = fitted @ points / count
         if tall:
-            scatter = sum(scatter for f, scatter in scatters.items() if f != left_out)
+            sums, scatter = map(sum, zip(*(own for f, own in moments.items() if f != left_out), strict=True))
+            shift = sums / count
             spread, axes = scatter_axes(scatter - count * np.outer(shift, shift))
         else:
-            spread, axes = row_axes(points[fitted] - shift)
+            points = values[fitted] - centre
+            shift = points.mean(axis=0)
+            spread, axes = row_axes(np.subtract(points, shift, out=points))
         mean = origin.copy()
         mean[varying] += shift
         prior = np.array(count / (problem.fold != left_out).sum())
         yield Normal(prior, mean.astype(np.float32), varying, spread / count, axes.astype(np.float32))
+
+
+def _moments(values: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sum and the scatter matrix of rows measured from the centre, in float64."""
+    sums, scatter = np.zeros(len(centre)), np.zeros((len(centre), len(centre)))
+    for run in runs(len(values), 2048):
+        points = values[run] - centre
+        sums += points.sum(axis=0)
+        scatter += points.T @ points
+    return sums, scatter
 
 
 def _scores(normals: Sequence[Normal], x: Matrix, path: np.ndarray) -> np.ndarray:

@@ -1,11 +1,13 @@
 """Multinomial logistic regression: minimise sum weight x cross-entropy + |W|^2 / 2C, along a path of C.
 
 The penalty does not change under rotation, so the fit runs on principal components: there are no more of them than
-images, and their variances tell L-BFGS the curvature in each direction from its first step.
+images, and their variances tell L-BFGS the curvature in each direction from its first step. With far more
+features than images, the folds start from one such rotation of all images. It drops nothing, so no fold's fit changes.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,9 +15,9 @@ from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix, runs
 from imgsweep.models.base import CLASS_WEIGHT, Block, Outline, Problem, Verdict, on_path, rounded
 from imgsweep.params import Param, Params
-from imgsweep.pca import fit_projection, is_small
+from imgsweep.pca import EXACT_SIDE, fit_projection, is_small, scatter_axes
 
-VERSION = 1
+VERSION = 2
 SWEPT = "C"
 PARAMS = {"C": Param(kind=float, low=1e-20), "class_weight": CLASS_WEIGHT}
 
@@ -38,13 +40,21 @@ def default_settings(outline: Outline) -> list[Params]:
 
 
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:
-    folds = () if fit else range(len(outline.fold_sizes))
-    memory = 8 * outline.rows * outline.width
+    memory, span = 4 * outline.rows * outline.width, []
+    if outline.rows <= min(EXACT_SIDE, outline.width / 2):
+        span = [Block("span", memory=memory + 24 * outline.rows**2, disk=8 * outline.rows**2)]
+        memory = 32 * outline.rows**2
+    if fit:
+        return span
     disk = 4 * len(path) * len(outline.class_sizes) * max(outline.fold_sizes, default=0)
-    return [Block("path", {"fold": fold, "path": list(path), **params}, memory=memory, disk=disk) for fold in folds]
+    folds = range(len(outline.fold_sizes))
+    return [Block("path", {"fold": fold, "path": list(path), **params}, span, memory, disk) for fold in folds]
 
 
 def prepare(problem: Problem, step: str, args: Params, needs: Sequence[Arrays]) -> Arrays:
+    if step == "span":
+        return _span(problem.x)
+    problem = _rotated(problem, needs)
     queries = problem.x[problem.queries(args["fold"])]
     fits = list(_fit_path(problem, args["fold"], args["path"], args["class_weight"]))
     return {
@@ -68,13 +78,35 @@ def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
 
 
 def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
-    state, converged = next(_fit_path(problem, None, [params["C"]], params["class_weight"]))
+    state, converged = next(_fit_path(_rotated(problem, blocks), None, [params["C"]], params["class_weight"]))
     _require(converged)
+    for span in blocks:  # back to the features' own axes
+        shares = state["weights"] @ span["mixes"]
+        weights = np.zeros((problem.classes, problem.x.width), np.float32)
+        for rows, chunk in problem.x.chunks():
+            weights += shares[:, rows] @ (chunk - span["mean"])
+        state = {"mean": span["mean"], "weights": weights, "bias": state["bias"] - state["weights"] @ state["mean"]}
     return state
 
 
 def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
     return Verdict.of_scores(_scores(state, x))
+
+
+def _span(x: Matrix) -> Arrays:
+    """The rows' coordinates in the space that they span, whose axes are `mixes` of the centred rows."""
+    values, gram = x.dense(), np.zeros((len(x), len(x)))
+    values -= (mean := values.mean(axis=0))
+    for columns in runs(x.width, 2048):
+        gram += (strip := values[:, columns].astype(np.float64)) @ strip.T
+    squares, axes = scatter_axes(gram) if gram.any() else (np.ones(1), gram[:1])
+    lengths = np.sqrt(squares)[:, None]
+    coordinates, mixes = (axes * lengths).T.astype(np.float32), (axes / lengths).astype(np.float32)
+    return {"mean": mean, "coordinates": coordinates, "mixes": mixes}
+
+
+def _rotated(problem: Problem, span: Sequence[Arrays]) -> Problem:
+    return replace(problem, x=Matrix.of(span[0]["coordinates"])) if span else problem
 
 
 def _require(converged: bool) -> None:
@@ -90,10 +122,8 @@ def _fit_path(problem: Problem, fold: int | None, path: Sequence[float], balance
     rows = np.flatnonzero(problem.fold != fold)
     x, weight = problem.x[rows], problem.weights(fold, balance)[rows].astype(np.float32)
     projection = fit_projection(x, standardize=False, components=x.width if is_small(x) else None)
-    unit = np.float32(
-        np.sqrt(projection.total_variance / x.width) or 1
-    )  # the intercept's column, as large as the others
-    design = np.hstack([projection.apply(x), np.full((len(x), 1), unit)])
+    design, unit = projection.apply(x, spare_columns=1), np.float32(np.sqrt(projection.total_variance / x.width) or 1)
+    design[:, -1] = unit  # the intercept's column, as large as the others
     coef = np.zeros((problem.classes, design.shape[1]), np.float32)
     for C in path:
         # scikit-learn gives two classes one weight vector: the difference of our two, with twice their penalty.

@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from imgsweep import pca
-from tests.models.cases import CASES, assert_same_where_clear, fast, joined, slow
+from tests.models.cases import CASES, Case, assert_same_where_clear, fast, joined, slow
 
 
 def logits_of(C, weight, x, y, queries):
@@ -32,3 +32,11 @@ def test_agrees_when_too_large_to_rotate(monkeypatch):
     case = CASES["uneven classes"]
     [answers] = fast("logistic", case, [1])
     assert_same_where_clear(joined(case, *answers), slow(partial(logits_of, 1, None), case), gap=2e-3)
+
+
+def test_wide_images_that_are_all_alike_get_the_commonest_class():
+    case = Case(
+        np.ones((12, 100), np.float32), np.arange(12) // 3 // 3, np.arange(12) % 3, np.ones((2, 100), np.float32)
+    )
+    [answers] = fast("logistic", case, [1])
+    assert not joined(case, *answers).any()
