@@ -77,9 +77,10 @@ def main(inputs, home):
         print(f"{name}: one {times[1]:.1f} s, two {times[2]:.1f} s = {times[1] / times[2]:.2f}x")
     print(f"Celery against local, with two: {celery[2] / local[2] - 1:+.0%}")
 
-    timeline = json.loads((home / "out" / "results.json").read_text())["timeline"]
-    serial = local[1] - sum(span["seconds"] for span in timeline)
-    phases, outcomes = phases_of(config, home / ".imgsweep")
+    # The simulation starts from the run on one Celery worker.
+    timeline = json.loads((home / "cluster-1" / "out" / "results.json").read_text())["timeline"]
+    serial = celery[1] - sum(span["seconds"] for span in timeline)
+    phases, outcomes = phases_of(config, home / "cluster-1" / ".imgsweep")
     spans = {workers: simulate(workers, phases, outcomes) for workers in (1, 2, 16, 64, 10_000)}
     print(f"simulation: critical path {spans.pop(10_000):.2f} s of tasks, and {serial:.2f} s of the orchestrator's own")
     for workers, span in spans.items():

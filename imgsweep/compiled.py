@@ -26,3 +26,8 @@ def compiled(variant: str = "", **options: Any) -> Callable[[Any], Any]:
         return dispatcher
 
     return decorate
+
+
+def start_numba() -> None:
+    """Spares the first kernel the third of a second that Numba takes to set itself up."""
+    numba.njit(lambda: None)()

@@ -10,6 +10,7 @@ from celery import signals
 from celery.exceptions import TimeLimitExceeded, WorkerLostError
 from redis import AuthenticationError, RedisError
 
+from imgsweep.compiled import start_numba
 from imgsweep.errors import ImgsweepError, InputError
 from imgsweep.params import Params
 from tasks.execute import STEPS, execute
@@ -36,6 +37,7 @@ def serve(*, broker: str, store: str, jobs: int) -> int:
     reuse_freed_memory()
     for module in set(STEPS.values()):  # before the fork, so that the children share them
         import_module(module)
+    start_numba()
 
     @app.task(name=RUN_UNIT, bind=True, throws=(ImgsweepError,))
     def run_unit(task: Any, run: str, kind: str, args: Params) -> str:
