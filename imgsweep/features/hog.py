@@ -50,7 +50,7 @@ def extract(images: np.ndarray, settled: Params) -> np.ndarray:
 
 def _votes(planes: np.ndarray, orientations: int) -> np.ndarray:
     """(n, height, width, orientations): each gradient's length, shared between the two nearest orientations."""
-    padded = np.pad(planes, [(0, 0), (1, 1), (1, 1)], mode="edge").astype(np.float32)
+    padded = imaging.padded(planes, 1).astype(np.float32)
     dy = (padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1]).ravel()
     dx = (padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2]).ravel()
     length = np.sqrt(dx * dx + dy * dy)

@@ -56,6 +56,13 @@ def with_area(images: np.ndarray, size: int) -> np.ndarray:
     return resize(images, round(size * stretch), round(size / stretch))
 
 
+def padded(planes: np.ndarray, border: int) -> np.ndarray:
+    """Planes (n, height, width) with their edges repeated outwards, several times faster than by `np.pad`."""
+    count, rows, columns = planes.shape
+    wide = cv2.copyMakeBorder(planes.reshape(-1, columns), 0, 0, border, border, cv2.BORDER_REPLICATE)
+    return wide.reshape(count, rows, -1).take(np.arange(-border, rows + border), axis=1, mode="clip")
+
+
 def frequencies(counts: np.ndarray) -> np.ndarray:
     """Histograms on the last axis, as cube roots of frequencies so that the fullest bins do not swamp distances."""
     return np.cbrt(counts / counts.sum(axis=-1, keepdims=True), dtype=np.float32)

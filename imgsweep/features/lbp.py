@@ -1,5 +1,6 @@
 """Texture: histograms of local binary patterns, which say which of a pixel's 8 neighbours stand out from it."""
 
+import math
 from collections.abc import Iterator
 
 import cv2
@@ -18,6 +19,7 @@ PARAMS = {
 }
 
 RADII = (1, 3)
+_DIRECTIONS = [(math.sin(eighth * math.pi / 4), math.cos(eighth * math.pi / 4)) for eighth in range(8)]
 
 # A pattern is uniform when its ones form a single arc. Each of those 58 has a bin, or each length of arc if rotation
 # is not to matter, and the other patterns share the last bin.
@@ -65,12 +67,13 @@ def _comparisons(images: np.ndarray, settled: Params) -> Iterator[tuple[np.ndarr
 
 def patterns(planes: np.ndarray, radius: int, margin: int) -> np.ndarray:
     """A byte for each pixel, with a bit for each neighbour brighter by more than `margin`. Edges repeat outwards."""
-    _, rows, columns = planes.shape
-    padded = np.pad(planes, [(0, 0), (radius, radius), (radius, radius)], mode="edge")
-    limit = np.minimum(planes, 255 - margin) + np.uint8(margin)
-    codes = np.zeros(planes.shape, np.uint8)
-    angles = np.arange(8) * np.pi / 4
-    for y, x in radius + np.rint(radius * np.c_[np.sin(angles), np.cos(angles)]).astype(int):
-        codes += codes
-        codes += (padded[:, y : y + rows, x : x + columns] > limit).view(np.uint8)
-    return codes
+    padded = imaging.padded(planes, radius)
+    # In the flat array each neighbour lies at a fixed offset, so a comparison is one unbroken run over all planes.
+    flat, stride, codes = padded.ravel(), padded.shape[2], np.zeros(padded.shape, np.uint8)
+    start, stop = radius * (stride + 1), flat.size - radius * (stride + 1)
+    limit, inner = np.minimum(flat[start:stop], 255 - margin) + np.uint8(margin), codes.ravel()[start:stop]
+    for down, across in _DIRECTIONS:
+        offset = round(radius * down) * stride + round(radius * across)
+        inner += inner
+        inner += (flat[start + offset : stop + offset] > limit).view(np.uint8)
+    return codes[:, radius:-radius, radius:-radius]
