@@ -60,7 +60,7 @@ def make_split(
         if copied.any():
             notes.append(f"Not scored, as copies of training images: {counted(copied.sum(), 'val image')}.")
     else:
-        count = min(folds, len(np.unique(groups[train])))
+        count = min(folds, int(np.count_nonzero(np.bincount(groups[train]))))
         strata = labels[train] if stratify else np.zeros_like(train)
         fold = deal(strata, groups[train], np.full(count, 1 / count), seed=seed)
         fold = _keep_classes_fitted(fold, labels[train], groups[train])
@@ -140,7 +140,8 @@ def _check_folds(dataset: Dataset, train: np.ndarray, fold: np.ndarray, groups: 
         notes.append(f"Trained on but left out of the cross-validated scores ({why}): {names}.")
     if count < asked:
         notes.append(f"There are only enough separate images for {counted(count, 'fold')}, not {asked}.")
-    separate = np.bincount(np.unique(groups[train] * len(dataset.classes) + labels) % len(dataset.classes))
+    pairs = groups[train] * len(dataset.classes) + labels
+    separate = np.bincount(labels[first_alike(pairs) == np.arange(len(pairs))])
     if len(thin := np.setdiff1d(np.flatnonzero((separate > 0) & (separate < count)), unscored)):
         notes.append(f"Fewer separate training images than folds, so their scores are rough: {_names(dataset, thin)}.")
     return notes

@@ -8,6 +8,7 @@ import numpy as np
 from imgsweep.errors import InputError
 from imgsweep.model_file import save
 from imgsweep.params import Params
+from orchestrator.drafts import drafted
 from orchestrator.merge import FORMAT
 from orchestrator.plan.images import open_source
 from orchestrator.plan.sweep import build_model, set_up
@@ -44,12 +45,8 @@ def export(run: Path, trial: int | None, *, all_images: bool, out: Path | None, 
             planner = Trials(scheduler.store, training, experiment.features, [choice])
         refit = planner.refit(choice, test=np.arange(0))
         scheduler.require([refit.unit, *filter(None, [validation])])
-        draft = path.with_name(f".{path.name}.part")
-        try:
+        with drafted(path) as draft:
             save(build_model(scheduler, experiment, choice, refit, validation, training.labels), draft)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
 
     run_plan(plan, resources, title="export")
     return path

@@ -14,6 +14,7 @@ from imgsweep.data.sources import open_images
 from imgsweep.errors import InputError
 from imgsweep.model import Answers
 from imgsweep.model_file import load, locate
+from orchestrator.drafts import drafted
 from orchestrator.settings import Resources
 from orchestrator.text import open_text, plain, write_rows
 from tasks.shards import Shard, cut_shards
@@ -87,19 +88,15 @@ def _output(path: Path | None) -> Iterator[TextIO]:
     if path is None:
         yield sys.stdout
         return
-    draft = path.with_name(f".{path.name}.part")
-    try:
-        if path.exists() and path.stat().st_size:
-            with path.open("rb") as earlier:
-                if earlier.readline().strip() != ",".join(HEADER).encode():
-                    raise InputError(f"{path} exists and is not a file of predictions; choose another --out")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        file = open_text(draft)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
-    try:
+    with drafted(path) as draft:
+        try:
+            if path.exists() and path.stat().st_size:
+                with path.open("rb") as earlier:
+                    if earlier.readline().strip() != ",".join(HEADER).encode():
+                        raise InputError(f"{path} exists and is not a file of predictions; choose another --out")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            file = open_text(draft)
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}") from error
         with file:
             yield file
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
