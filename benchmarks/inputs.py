@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from imgsweep.data.dataset import File, read_files
+from imgsweep.data.files import File, read_files
 from imgsweep.data.sources import open_dataset
 
 

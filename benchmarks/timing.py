@@ -26,7 +26,7 @@ class Timing:
 
 
 def timed(command, *, cwd=None, patience=None, env=None):
-    peaks, ended = [0, 0], threading.Event()
+    peaks, ended, stopped = [0, 0], threading.Event(), threading.Event()
 
     def watch():
         while not ended.wait(0.25):
@@ -35,21 +35,27 @@ def timed(command, *, cwd=None, patience=None, env=None):
                     memory = one.memory_info()
                     peaks[:] = max(peaks[0], memory.rss), max(peaks[1], memory.rss - getattr(memory, "shared", 0))
 
+    def stop():
+        stopped.set()
+        for one in (*process.children(recursive=True), process):
+            with suppress(psutil.NoSuchProcess):
+                one.kill()
+
     with TemporaryFile("w+") as log:
         started = time.perf_counter()
         process = psutil.Popen(list(map(str, command)), cwd=cwd, env=env, stdout=log, stderr=subprocess.STDOUT)
         threading.Thread(target=watch, daemon=True).start()
-        alarm = threading.Timer(patience or 1e6, lambda: [one.kill() for one in (*process.children(True), process)])
+        alarm = threading.Timer(patience or 1e6, stop)
         alarm.start()
         status = process.wait()
-        seconds, stopped = time.perf_counter() - started, alarm.finished.is_set() or (status < 0 and bool(patience))
+        seconds = time.perf_counter() - started
         alarm.cancel()
         ended.set()
         log.seek(0)
         output = log.read()
-    if status and not stopped:
+    if status and not stopped.is_set():
         raise RuntimeError(f"{command} failed:\n{output}")
-    return Timing(seconds, *peaks, stopped, output)
+    return Timing(seconds, *peaks, stopped.is_set(), output)
 
 
 def on_celery(command, folder, workers):
@@ -61,9 +67,9 @@ def on_celery(command, folder, workers):
         return timed([*command, "--broker", cluster.broker], cwd=cluster.folder)
 
 
-def median(run, enough_seconds=3):
+def median(run):
     """A command that takes under three seconds is run five times."""
     timings = [run()]
-    while len(timings) < 5 and timings[0].seconds < enough_seconds:
+    while len(timings) < 5 and timings[0].seconds < 3:
         timings.append(run())
     return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]

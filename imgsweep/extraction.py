@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from imgsweep.data.decode import Batch, Shard, read_shard, rescale
+from imgsweep.data.decode import Batch, Undecoded, read_shard, rescale
 from imgsweep.data.look import Look
 from imgsweep.features import feature
 from imgsweep.matrix import CHUNK_CELLS, Arrays, ShardWriter, runs
@@ -32,7 +32,7 @@ class Extractor:
 
 
 def extract(
-    shard: Shard,
+    shard: Undecoded,
     extractors: Sequence[Extractor],
     scale: Sequence[float],
     *,

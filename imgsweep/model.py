@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from imgsweep.data.decode import Shard
+from imgsweep.data.decode import Undecoded
+from imgsweep.data.files import File, read_files
 from imgsweep.errors import InputError
 from imgsweep.extraction import Extractor, extract
 from imgsweep.matrix import Arrays, Matrix, Part, runs
@@ -16,6 +17,7 @@ from imgsweep.params import Params
 from imgsweep.pca import Projection
 
 BATCH_CELLS = 1 << 24  # features held at once
+BATCH_BYTES = 1 << 26  # and files
 
 Image = str | os.PathLike[str] | np.ndarray
 Images = Image | Sequence[Image]
@@ -69,7 +71,7 @@ class Model:
             confidences.append(answers.confidence)
         return labels, np.concatenate(confidences)
 
-    def classify(self, shard: Shard) -> Answers:
+    def classify(self, shard: Undecoded) -> Answers:
         try:
             return self._classify(shard)
         except InputError:
@@ -77,7 +79,7 @@ class Model:
         except (LookupError, TypeError, ValueError) as error:
             raise InputError(f"the model is damaged: its parts do not fit together ({error!r})") from error
 
-    def _classify(self, shard: Shard) -> Answers:
+    def _classify(self, shard: Undecoded) -> Answers:
         predicted, confidence = np.full(len(shard), -1), np.full(len(shard), np.nan)
         features, errors = extract(shard, self.extractors, self.scale)
         readable = np.delete(np.arange(len(shard)), list(errors))
@@ -93,7 +95,7 @@ class Model:
         return Answers(predicted, confidence, errors)
 
 
-def _shards(images: Any, *, most: int) -> Iterator[tuple[Sequence[str], Shard]]:
+def _shards(images: Any, *, most: int) -> Iterator[tuple[Sequence[str], Undecoded]]:
     from imgsweep.data.sources import from_arrays, open_images
 
     if isinstance(images, np.ndarray) and images.dtype.kind not in "OU":
@@ -122,6 +124,12 @@ def _shards(images: Any, *, most: int) -> Iterator[tuple[Sequence[str], Shard]]:
     yield from _file_shards(names, files, most)
 
 
-def _file_shards(names: list[str], files: list[Any], most: int) -> Iterator[tuple[Sequence[str], Shard]]:
-    for run in runs(len(files), min(most, 128)):
-        yield names[run], [file.read() for file in files[run]]
+def _file_shards(names: list[str], files: list[File], most: int) -> Iterator[tuple[Sequence[str], Undecoded]]:
+    """A shard ends at so many files, or bytes."""
+    start, contents, size = 0, [], 0
+    for stop, content in enumerate(read_files(files), start=1):
+        contents.append(content)
+        size += len(content)
+        if len(contents) >= most or size > BATCH_BYTES or stop == len(files):
+            yield names[start:stop], contents
+            start, contents, size = stop, [], 0

@@ -69,10 +69,7 @@ def merge(scheduler: Scheduler, findings: Findings) -> tuple[Params, Evidence]:
 
     scored = {"cv": split.train[split.fold >= 0], "test": split.test[~split.repeated]}
     results = {
-        "format": FORMAT,
-        "imgsweep": __version__,
-        "kind": "sweep",
-        "id": key_of(experiment.images.digest, settings | {"data": None}),
+        **identification("sweep", key_of(experiment.images.digest, settings | {"data": None})),
         "settings": settings,
         **experiment.described,
         "images": {"train": len(split.train), "test": len(split.test)},
@@ -86,8 +83,7 @@ def merge(scheduler: Scheduler, findings: Findings) -> tuple[Params, Evidence]:
         "corrected": findings.corrected,
         "smallest_tied": min(findings.tied, key=lambda i: (trials[i]["size"], -_score(findings, i), i), default=None),
         "edges": _edges(findings),
-        "tasks": scheduler.counts(),
-        "timeline": timeline(scheduler),
+        **work_done(scheduler),
     }
     return results, evidence
 
@@ -102,7 +98,16 @@ def test_scores(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, cl
     }
 
 
-def timeline(scheduler: Scheduler) -> list[Params]:
+def identification(kind: str, identity: str) -> Params:
+    """The first keys of every results.json."""
+    return {"format": FORMAT, "imgsweep": __version__, "kind": kind, "id": identity}
+
+
+def work_done(scheduler: Scheduler) -> Params:
+    return {"tasks": scheduler.counts(), "timeline": _timeline(scheduler)}
+
+
+def _timeline(scheduler: Scheduler) -> list[Params]:
     longest = sorted(scheduler.computed.values(), key=lambda span: -span.seconds)[:MOST_SPANS]
     return [
         {

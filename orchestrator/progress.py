@@ -36,6 +36,7 @@ class Progress:
             redirect_stdout=False,
         )
         self.stages: dict[str, bars.TaskID] = {}
+        self.foreseen: Counter[str] = Counter()
         self.best: tuple[float, str] | None = None
         self.shown_troubles: set[str] = set()
         self.last_line = time.monotonic()
@@ -58,7 +59,14 @@ class Progress:
             if kind not in self.stages:
                 self.stages[kind] = self.bars.add_task(kind, total=0, ending="", start=False)
             stage = self.bars.tasks[self.stages[kind]]
-            self.bars.update(stage.id, total=stage.completed + count, ending="left")
+            self.bars.update(stage.id, total=stage.completed + count + self.foreseen[kind], ending="left")
+
+    def foresee(self, kind: str, count: int) -> None:
+        """About so many units of this kind are still to come after the next phase."""
+        self.foreseen[kind] = count
+        if kind in self.stages:
+            stage = self.bars.tasks[self.stages[kind]]
+            self.bars.update(stage.id, total=stage.completed + count, ending="left" * bool(count))
 
     def advance(self, unit: "Unit", outcome: "Outcome") -> None:
         stage = self.bars.tasks[self.stages[unit.kind]]

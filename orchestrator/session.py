@@ -11,6 +11,7 @@ from orchestrator.progress import Progress
 from orchestrator.runners import Runner
 from orchestrator.scheduler import Scheduler
 from orchestrator.settings import Resources
+from tasks.process import allow_many_open_files
 from tasks.store import LostEntry, Store, StoreError, open_store
 
 T = TypeVar("T")
@@ -19,6 +20,7 @@ MOST_REPEATED_LOSSES = 3
 
 
 def run_plan(plan: Callable[[Scheduler], T], resources: Resources, *, title: str) -> T:
+    allow_many_open_files()
     store = open_store(resources.store)
     with (
         closing(Progress(title, quiet=resources.quiet)) as progress,

@@ -34,7 +34,7 @@ def write_tables(folder: Path, results: Params, evidence: Evidence) -> None:
     )
     write_table(folder / "results.csv", [*header, "tied", "size", "seconds", "error"], rows)
     write_table(folder / "predictions.csv", ["image", "label", "split", "predicted"], _predictions(evidence, best))
-    write_table(folder / "skipped.csv", ["image", "reason"], ([s["path"], s["reason"]] for s in results["skipped"]))
+    write_skipped(folder, results)
     copies = (
         [number, image, label, copies["conflicting"]]
         for number, copies in enumerate(results["duplicates"], start=1)
@@ -50,6 +50,10 @@ def write_tables(folder: Path, results: Params, evidence: Evidence) -> None:
             )
         )
         write_table(folder / "suspects.csv", ["image", "label", "predicted", "margin"], doubts)
+
+
+def write_skipped(folder: Path, results: Params) -> None:
+    write_table(folder / "skipped.csv", ["image", "reason"], ([s["path"], s["reason"]] for s in results["skipped"]))
 
 
 def _predictions(evidence: Evidence, trial: int) -> Iterator[tuple[str, ...]]:

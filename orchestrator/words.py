@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from imgsweep.data.dataset import counted
+from imgsweep.data.names import counted
 from imgsweep.params import Params
 from imgsweep.spec import Choice
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
-from imgsweep.data.dataset import File, read_files
+from imgsweep.data.files import File, read_files
 from imgsweep.errors import InputError
 from imgsweep.matrix import Arrays
 

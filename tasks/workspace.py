@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from imgsweep.data.decode import Shard
+from imgsweep.data.decode import Undecoded
 from imgsweep.errors import InputError
 from imgsweep.extraction import Extractor
 from imgsweep.matrix import Arrays, Matrix, Part, Spread
@@ -41,9 +41,9 @@ class Entries(Sequence[Arrays]):
 @dataclass(frozen=True)
 class Workspace:
     store: Store
-    at_hand: Mapping[str, Shard] | None = None  # on the user's own machine, images need not be copied to the store
+    at_hand: Mapping[str, Undecoded] | None = None  # on the user's own machine, images need not be copied to the store
 
-    def images(self, key: str) -> Shard:
+    def images(self, key: str) -> Undecoded:
         return self.at_hand[key] if self.at_hand else unpack(self.store.arrays(key))
 
     def admit(self, extractor: Extractor) -> Extractor:

@@ -9,17 +9,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from imgsweep.data.dataset import (
-    PART_NAMES,
-    TRAIN,
-    UNLABELLED,
-    Dataset,
-    counted,
-    number_groups,
-    number_labels,
-    some,
-)
+from imgsweep.data.dataset import PART_NAMES, TRAIN, UNLABELLED, Dataset, number_groups, number_labels
 from imgsweep.data.limits import MAX_ARRAY_BYTES, MAX_ENTRIES, MAX_PIXELS
+from imgsweep.data.names import counted, some
 from imgsweep.errors import InputError
 
 _CHANNELS = (1, 3, 4)

@@ -8,7 +8,7 @@ from collections import Counter
 from itertools import islice
 
 from imgsweep.data.arrays import cell_text
-from imgsweep.data.dataset import File
+from imgsweep.data.files import File
 from imgsweep.data.limits import MAX_TABLE_BYTES
 from imgsweep.data.listing import suffix
 from imgsweep.errors import InputError

@@ -1,75 +1,17 @@
 """A data set as it is listed: which images there are, and what is known of them before any is decoded."""
 
-import os
-import re
-import sys
-import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from pathlib import Path
-from typing import IO, Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
+
+from imgsweep.data.files import File
+from imgsweep.data.names import natural_key
 
 TRAIN, VAL, TEST = 0, 1, 2
 PART_NAMES = ("train", "val", "test")
 UNLABELLED = -1
-_READ_AHEAD_FILES, _READ_AHEAD_BYTES = 64, 1 << 18
-_NUMBER = re.compile(r"([0-9]{1,100})")
-
-
-class File(NamedTuple):
-    """A file on disk, or a member of the zip archive at `path`."""
-
-    path: str
-    member: str | None = None
-
-    def open(self) -> IO[bytes]:
-        if self.member is None:
-            return open(self.path, "rb", buffering=0)  # noqa: PTH123 (a Path for each of a million files is slow)
-        return _archive(self.path, Path(self.path).stat().st_mtime_ns, os.getpid()).open(self.member)
-
-    def read(self, opened: IO[bytes] | None = None) -> bytes:
-        """The content, or nothing if it cannot be read: the survey then lists the image as skipped."""
-        try:
-            with opened or self.open() as stream:
-                # Asking for the declared size keeps a member that lies about it from being inflated whole.
-                return stream.read(self.size() if self.member else -1)
-        except Exception:  # each of zip's compression methods has errors of its own
-            return b""
-
-    def size(self) -> int:
-        status = Path(self.path).stat()
-        if self.member is None:
-            return status.st_size
-        return _archive(self.path, status.st_mtime_ns, os.getpid()).getinfo(self.member).file_size
-
-
-def read_files(files: Sequence[File]) -> Iterator[bytes]:
-    """Each file's content. Asking for many at once makes small files that are not in memory four times as fast."""
-
-    def ask_for(file: File) -> IO[bytes] | None:
-        if sys.platform != "linux" or file.member:
-            return None
-        try:
-            stream = file.open()
-        except OSError:
-            return None
-        with suppress(OSError):
-            os.posix_fadvise(stream.fileno(), 0, _READ_AHEAD_BYTES, os.POSIX_FADV_WILLNEED)
-        return stream
-
-    for start in range(0, len(files), _READ_AHEAD_FILES):
-        group = files[start : start + _READ_AHEAD_FILES]
-        yield from map(File.read, group, list(map(ask_for, group)))
-
-
-@lru_cache(maxsize=4)
-def _archive(path: str, modified: int, process: int) -> zipfile.ZipFile:
-    """One open archive for each process, as forked ones would share its file position."""
-    return zipfile.ZipFile(path)
 
 
 @dataclass(frozen=True)
@@ -77,6 +19,9 @@ class Skipped:
     path: str
     reason: str
     label: str | None = field(default=None, compare=False)  # the class that lost it
+
+    def to_json(self) -> dict[str, str]:
+        return {"path": self.path, "reason": self.reason}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -117,25 +62,3 @@ def number_groups(keys: Sequence[Any]) -> np.ndarray:
     """One number for each distinct key; an image whose key is None is a group of its own."""
     first: dict[Any, int] = {}
     return np.array([row if key is None else first.setdefault(key, row) for row, key in enumerate(keys)], np.int64)
-
-
-def natural_key(text: str) -> str:
-    """Sorts 2 before 10 and ignores case; the text itself settles ties such as 7 and 007.
-
-    A number is led by its length. Keys of a path's components can be joined, and then sort level by level.
-    """
-    pieces = _NUMBER.split(text.casefold())
-    for place in range(1, len(pieces), 2):
-        digits = pieces[place].lstrip("0")
-        pieces[place] = f"\2{chr(len(digits))}{digits}"
-    return f"{''.join(pieces)}\1{text}\0"
-
-
-def some(names: Sequence[str], limit: int = 5) -> str:
-    """The first few names, for a message."""
-    shown = ", ".join(repr(name) for name in names[:limit])
-    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -16,7 +16,7 @@ from imgsweep.data.limits import MAX_PIXELS
 from imgsweep.errors import UnreadableImage
 from imgsweep.matrix import runs
 
-Shard = Sequence[bytes] | np.ndarray
+Undecoded = Sequence[bytes] | np.ndarray
 Scale = tuple[float, float]
 
 BYTE_SCALE: Scale = (0.0, 255.0)
@@ -43,7 +43,7 @@ class Batch:
     size: tuple[int, int]  # their full width and height, however reduced they were decoded
 
 
-def read_shard(shard: Shard, errors: dict[int, str]) -> Iterator[Batch]:
+def read_shard(shard: Undecoded, errors: dict[int, str]) -> Iterator[Batch]:
     """A shard's readable images, in order. Why each of the others is unreadable goes into `errors`."""
     for batch in _array_batches(shard) if isinstance(shard, np.ndarray) else _file_batches(shard, errors):
         pixels, positions = flatten(batch.pixels), batch.positions
@@ -54,21 +54,17 @@ def read_shard(shard: Shard, errors: dict[int, str]) -> Iterator[Batch]:
             yield Batch(pixels, positions, batch.size)
 
 
-def read_batches(shard: Shard, scale: Scale) -> Iterator[np.ndarray]:
+def read_batches(shard: Undecoded, scale: Scale) -> Iterator[np.ndarray]:
     """The same pixels with values 0..255: uint8 if they are 8-bit, or else float32, mapped by `scale`."""
     return (rescale(batch.pixels, scale) for batch in read_shard(shard, {}))
 
 
-def decode(data: bytes, scale: Scale | None = None, *, full_size: bool = False, alpha: bool = False) -> np.ndarray:
-    """One upright image shaped (height, width, 1 or 3), or 2 or 4 if `alpha` is asked for and it has any.
-
-    Without a `scale`, a 16-bit or float image is mapped by its own range.
-    """
-    pixels, _ = read_raw(data, side=None if full_size else REDUCED_SIDE)
-    batch = pixels[np.newaxis]
-    if not (alpha and _has_alpha(batch)):
-        return rescale(flatten(batch), scale)[0]
-    colours = rescale(batch[..., :-1], scale)
+def read_picture(data: bytes) -> np.ndarray:
+    """One image at full size, with any alpha channel. A 16-bit or float one is mapped to 0..255 by its own range."""
+    batch = read_raw(data, side=None)[0][np.newaxis]
+    if not _has_alpha(batch):
+        return rescale(batch, None)[0]
+    colours = rescale(batch[..., :-1], None)
     return np.concatenate([colours, np.rint(_opacity(batch) * 255).astype(colours.dtype)], axis=-1)[0]
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from imgsweep.data.dataset import File
+from imgsweep.data.files import File
 from imgsweep.data.listing import Listing, Wanted, fault, is_image, stem
 
 

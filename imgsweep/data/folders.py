@@ -2,13 +2,13 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
 
-from imgsweep.data.dataset import TRAIN, UNLABELLED, Dataset, Skipped, counted, natural_key, number_labels, some
+from imgsweep.data.dataset import TRAIN, UNLABELLED, Dataset, Skipped, number_labels
 from imgsweep.data.listing import Listing, part_named, suffix
+from imgsweep.data.names import counted, in_natural_order, some
 from imgsweep.errors import InputError
 
 Tree = dict[str, list[str]]  # each image's name, and the folders on the way to it that are yet to be explained
@@ -20,7 +20,7 @@ def read_folders(listing: Listing, names: list[str]) -> Dataset:
     tree = _unwrap({name: folders(name[: name.rfind("/") + 1]) for name in names})
     label_of, part_of, notes = _read_splits(tree) or (_top_folders(tree), {}, [])
     strays = [name for name in names if name not in label_of and name not in part_of] if label_of else []
-    ordered = _in_natural_order(label_of or names)
+    ordered = in_natural_order(label_of or names)
     if label_of:
         labels, classes = number_labels([label_of[name] for name in ordered])
         ordered, labels = [ordered[row] for row in np.argsort(labels, kind="stable").tolist()], np.sort(labels)
@@ -34,19 +34,9 @@ def read_folders(listing: Listing, names: list[str]) -> Dataset:
         labels=labels,
         classes=classes,
         parts=parts if label_of and (parts != TRAIN).any() else None,
-        skipped=[Skipped(name, "not in a class folder") for name in sorted(strays, key=natural_key)],
+        skipped=[Skipped(name, "not in a class folder") for name in in_natural_order(strays)],
         notes=notes + listing.note_other_files(),
     )
-
-
-def _in_natural_order(names: Iterable[str]) -> list[str]:
-    folder_key = cache(lambda folder: "".join(map(natural_key, folder.split("/"))) if folder else "")
-
-    def key(name: str) -> str:
-        folder, _, file = name.rpartition("/")
-        return folder_key(folder) + natural_key(file)
-
-    return sorted(names, key=key)
 
 
 def _top_folders(tree: Tree) -> dict[str, str]:

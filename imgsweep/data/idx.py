@@ -11,9 +11,11 @@ from typing import IO
 import numpy as np
 
 from imgsweep.data.arrays import join_parts
-from imgsweep.data.dataset import TRAIN, Dataset, File, some
+from imgsweep.data.dataset import TRAIN, Dataset
+from imgsweep.data.files import File
 from imgsweep.data.limits import MAX_ARRAY_BYTES
 from imgsweep.data.listing import part_named
+from imgsweep.data.names import some
 from imgsweep.errors import InputError
 
 _TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}

@@ -10,8 +10,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from imgsweep.data.dataset import TEST, TRAIN, VAL, File, Skipped, counted
+from imgsweep.data.dataset import TEST, TRAIN, VAL, Skipped
+from imgsweep.data.files import File
 from imgsweep.data.limits import MAX_ENTRIES, MAX_FILE_BYTES, MAX_ZIP_EXPANSION
+from imgsweep.data.names import counted
 from imgsweep.errors import InputError
 
 IMAGE_SUFFIXES = (

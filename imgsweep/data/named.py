@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from imgsweep.data.arrays import join_parts
-from imgsweep.data.dataset import TRAIN, Dataset, File
+from imgsweep.data.dataset import TRAIN, Dataset
+from imgsweep.data.files import File
 from imgsweep.data.idx import read_idx_set
 from imgsweep.errors import InputError
 

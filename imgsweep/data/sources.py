@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from imgsweep.data.arrays import join_parts, read_npz
 from imgsweep.data.cells import TABLE_SUFFIXES
-from imgsweep.data.dataset import TRAIN, UNLABELLED, Dataset, File, counted, natural_key, number_groups, some
+from imgsweep.data.dataset import TRAIN, UNLABELLED, Dataset, number_groups
+from imgsweep.data.files import File
 from imgsweep.data.finder import Finder
 from imgsweep.data.folders import read_folders
 from imgsweep.data.idx import idx_images, read_idx, read_idx_set
@@ -30,6 +31,7 @@ from imgsweep.data.listing import (
     suffix,
 )
 from imgsweep.data.named import NAMED
+from imgsweep.data.names import counted, in_natural_order, some
 from imgsweep.data.readable import drop_unreadable
 from imgsweep.data.tables import Columns, read_tables
 from imgsweep.errors import InputError
@@ -88,7 +90,7 @@ def open_images(paths: Sequence[str | Path]) -> Dataset:
             if idx_images(listing.files) and len(paths) == 1:
                 return read_idx_set(listing.files, labelled=False)
             prefix = "" if shown == "." else f"{shown}/"
-            for name in sorted(filter(is_image, listing.files), key=natural_key):
+            for name in in_natural_order(filter(is_image, listing.files)):
                 found.files[prefix + name] = listing.files[name]
             found.faults.update({prefix + name: reason for name, reason in listing.faults.items()})
         elif not path.exists():
@@ -129,7 +131,7 @@ def _read_listing(listing: Listing, path: Path, wanted: Wanted, columns: Columns
             raise InputError(f"--include and --exclude leave none of the images in {path}.")
         archives = [name for name in listing.files if suffix(name) == ".npz"]
         if len(archives) == 1 and path.is_dir():
-            return read_npz(path / archives[0])
+            return _keep(read_npz(path / archives[0]), wanted)
         raise InputError(
             " ".join([f"There are no images in {path}.", *listing.note_other_files(), f"DATA is {_FORMS}."])
         )

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from imgsweep.data.components import connect, first_alike
-from imgsweep.data.dataset import TEST, TRAIN, VAL, Dataset, counted, some
+from imgsweep.data.dataset import TEST, TRAIN, VAL, Dataset
+from imgsweep.data.names import counted, some
 from imgsweep.data.sampling import deal, draw_test_rows
 from imgsweep.errors import InputError
 
@@ -35,9 +36,7 @@ def make_split(
     """Every class in `train` has a row to fit on in every fold. A class found only in the test part stays there."""
     check_splittable(dataset, test_size, folds, seed)
     labels, rows = dataset.labels, np.arange(len(dataset))
-    groups = duplicates = first_alike(duplicates)
-    if dataset.groups is not None:
-        groups = connect(len(rows), np.tile(rows, 2), np.concatenate([duplicates, first_alike(dataset.groups)]))
+    groups = all_groups(dataset, duplicates)
 
     if dataset.parts is None:
         parts = np.where(_draw_test(dataset, groups, test_size, seed, stratify), TEST, TRAIN)
@@ -76,6 +75,14 @@ def make_split(
     return Split(
         train=train, fold=fold, folds=int(fold.max()) + 1, test=test, repeated=repeated, groups=groups, notes=notes
     )
+
+
+def all_groups(dataset: Dataset, duplicates: np.ndarray) -> np.ndarray:
+    """For each image, the first that it is tied to as a copy or by the user's groups."""
+    groups, rows = first_alike(duplicates), np.arange(len(dataset))
+    if dataset.groups is None:
+        return groups
+    return connect(len(rows), np.tile(rows, 2), np.concatenate([groups, first_alike(dataset.groups)]))
 
 
 def duplicate_sets(dataset: Dataset, duplicates: np.ndarray) -> list[DuplicateSet]:

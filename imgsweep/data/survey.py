@@ -8,7 +8,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from imgsweep.data.dataset import Dataset
-from imgsweep.data.decode import BYTE_SCALE, Batch, Scale, Shard, grey, read_shard
+from imgsweep.data.decode import BYTE_SCALE, Batch, Scale, Undecoded, grey, read_shard
 from imgsweep.data.look import Look
 from imgsweep.data.readable import drop_unreadable
 
@@ -38,25 +38,26 @@ LOOK_FIELDS = ("size", "range", "deep", "whole", "colour")
 class Surveyor:
     """Fills arrays with a row for every image of a shard; an unreadable one keeps its zeros.
 
-    A large 8-bit image also gets a miniature: a small JPEG file, in an array named after its position.
+    A large 8-bit file also gets a miniature: a small JPEG file, in an array named after its position.
     """
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, shard: Undecoded) -> None:
+        count, self.files = len(shard), not isinstance(shard, np.ndarray)
         self.arrays: Survey = {name: np.zeros((count, *shape), dtype) for name, (dtype, shape) in _FIELDS.items()}
 
     def record(self, batch: Batch) -> None:
         for name, values in {"size": batch.size, **_measure(batch.pixels)}.items():
             self.arrays[name][batch.positions] = values
-        if batch.size[0] * batch.size[1] >= MINIATURE_FROM and batch.pixels.dtype == np.uint8:
+        if self.files and batch.size[0] * batch.size[1] >= MINIATURE_FROM and batch.pixels.dtype == np.uint8:
             from imgsweep.previews import preview
 
             for position, image in zip(batch.positions, _halved(batch.pixels, MINIATURE_SIDE), strict=True):
                 self.arrays[str(position)] = np.frombuffer(preview(image, MINIATURE_SIDE), np.uint8)
 
 
-def survey_shard(shard: Shard) -> tuple[Survey, dict[int, str]]:
+def survey_shard(shard: Undecoded) -> tuple[Survey, dict[int, str]]:
     """The arrays, and by position the reason for each unreadable image."""
-    surveyor, errors = Surveyor(len(shard)), dict[int, str]()
+    surveyor, errors = Surveyor(shard), dict[int, str]()
     for batch in read_shard(shard, errors):
         surveyor.record(batch)
     return surveyor.arrays, errors

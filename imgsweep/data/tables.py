@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from imgsweep.data.cells import read_cells
-from imgsweep.data.dataset import TRAIN, Dataset, File, Skipped, counted, number_groups, number_labels, some
+from imgsweep.data.dataset import TRAIN, Dataset, Skipped, number_groups, number_labels
+from imgsweep.data.files import File
 from imgsweep.data.finder import Finder
 from imgsweep.data.listing import is_image, part_named
+from imgsweep.data.names import counted, some
 from imgsweep.data.readable import check_losses
 from imgsweep.errors import InputError
 

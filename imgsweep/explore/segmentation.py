@@ -16,14 +16,18 @@ SPECTRAL_PIXELS = 64 * 64
 AFFINITY_PIXELS = 400 * 400  # superpixels are described from no more than these
 
 
+def checked_method(method: str) -> str:
+    if method not in METHODS:
+        raise InputError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
+    return method
+
+
 def segment(image: np.ndarray, ks: Iterable[int], *, method: str = "ncut", seed: int = 0) -> dict[int, np.ndarray]:
     """For each k, a uint8 map at the picture's size of at most k regions, numbered from 0 by falling area.
 
     The picture is grey or RGB, 0..255. If it has alpha, it is seen against mid-grey.
     """
-    if method not in METHODS:
-        raise InputError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
-    ks = checked_ks(ks, most=MOST_REGIONS)
+    method, ks = checked_method(method), checked_ks(ks, most=MOST_REGIONS)
     rgb = _opaque(image)
     colours = _colours_up_to(max(ks), rgb)  # more regions than colours would be arbitrary
     if colours == 1:

@@ -1,4 +1,4 @@
-"""What a pretrained network sees. It needs the extra `embed`, and runs on this machine."""
+"""What a pretrained network sees. It needs the extra `embed`."""
 
 from collections.abc import Callable
 from functools import lru_cache

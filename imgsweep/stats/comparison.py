@@ -10,6 +10,7 @@ from imgsweep.stats.paired import gaps_to_best, sum_by
 # Each image helps to predict the images that predict it, which correlates errors in a way that folds do not show.
 # That adds nothing to the variance for a stable model, and nearly doubles it for a nearest neighbour.
 _OVERLAP = 0.5
+_RISK = 0.05
 
 
 def compare_with_best(
@@ -20,12 +21,10 @@ def compare_with_best(
     classes: int,
     metric: str,
     best: int,
-    *,
-    alpha: float = 0.05,
 ) -> np.ndarray:
     """For each row of out-of-fold `predictions`, whether it ties with row `best`. Images of fold -1 are ignored.
 
-    Among equally good combinations, the chance that any is called worse is at most about `alpha`.
+    Among equally good combinations, the chance that any is called worse is at most about `_RISK`.
     """
     scored = np.asarray(fold) >= 0
     truth, predictions = np.asarray(truth, np.int64)[scored], np.asarray(predictions).compress(scored, axis=1)
@@ -44,7 +43,7 @@ def compare_with_best(
     # The winner was picked from all of them, so every pair counts as a comparison; identical ones count once.
     kinds = np.array([xxh3_64_intdigest(row) for row in np.ascontiguousarray(predictions)], np.uint64)
     while (rivals := len(np.unique(kinds[tied]))) > 1:
-        tail = alpha / (rivals * (rivals - 1))
+        tail = _RISK / (rivals * (rivals - 1))
         of_images, of_groups = (stdtrit(count - 1, tail) ** 2 for count in (len(truth), group_of.max() + 1))
         margin = np.sqrt(np.maximum(of_images * by_image, of_groups * by_group) + of_images * by_fold)
         if not (worse := tied & (-gaps > margin + 1e-12)).any():

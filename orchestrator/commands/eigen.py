@@ -11,15 +11,17 @@ from imgsweep.errors import InputError
 from imgsweep.explore.eigen import MOST_SIDE, checked_count, pixel_extractor
 from imgsweep.matrix import runs
 from imgsweep.params import Params
-from orchestrator.commands.pictures import COMMON_FILES, heading, write_skipped
-from orchestrator.merge import timeline
+from orchestrator.commands.pictures import COMMON_FILES, heading
+from orchestrator.merge import work_done
 from orchestrator.outputs import check_folder, run_folder
-from orchestrator.plan.images import Images, open_source, put_given
+from orchestrator.plan.images import Images, open_source
 from orchestrator.report.eigen import write_eigen_report
 from orchestrator.scheduler import Scheduler
 from orchestrator.session import run_plan
 from orchestrator.settings import Resources, Source
+from orchestrator.tables import write_skipped
 from orchestrator.text import write_table
+from tasks.given import put_given
 from tasks.steps.explore import read_eigen
 from tasks.unit import Unit, key_of
 from tasks.workspace import Workspace
@@ -72,9 +74,8 @@ def eigen(
             "data": {"source": source.data, "count": len(readable), "notes": readable.notes},
             "classes": readable.classes,
             "explained_variance_ratio": found.explained_variance_ratio.tolist(),
-            "skipped": [{"path": file.path, "reason": file.reason} for file in readable.skipped],
-            "tasks": scheduler.counts(),
-            "timeline": timeline(scheduler),
+            "skipped": [file.to_json() for file in readable.skipped],
+            **work_done(scheduler),
         }
         folder = out or Path("runs") / f"eigen-{results['id'][:6]}"
         with run_folder(folder, results) as draft:

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from imgsweep import __version__
-from imgsweep.data.dataset import TEST, Dataset, some
+from imgsweep.data.dataset import TEST, Dataset
+from imgsweep.data.names import some
+from imgsweep.data.splits import all_groups
 from imgsweep.errors import InputError
 from imgsweep.model import Answers
 from imgsweep.model_file import load
 from imgsweep.params import Params
 from imgsweep.stats.metrics import baseline
 from orchestrator.commands.predict import classify
-from orchestrator.merge import FORMAT, Evidence, Scored, test_scores, timeline
+from orchestrator.merge import Evidence, Scored, identification, test_scores, work_done
 from orchestrator.outputs import EVALUATION_FILES, check_folder, run_folder
 from orchestrator.plan.images import Images, open_source
 from orchestrator.report import write_report
@@ -41,21 +42,17 @@ def evaluate(model_path: Path, source: Source, out: Path | None, resources: Reso
         if (predicted < 0).any():
             raise InputError(f"{images.dataset.names[predicted.argmin()]} cannot be decoded; remove it")
         readable, duplicates = images.dataset, images.find_duplicates(scheduler)
-        groups, classes = duplicates if readable.groups is None else readable.groups, len(readable.classes)
+        groups, classes = all_groups(readable, duplicates), len(readable.classes)
         test = test_scores(readable.labels, predicted, groups, classes, METRIC)
         results = {
-            "format": FORMAT,
-            "imgsweep": __version__,
-            "kind": "evaluation",
-            "id": key_of(images.digest, model.description, predicted.tolist()),
+            **identification("evaluation", key_of(images.digest, model.description, predicted.tolist())),
             **images.describe(duplicates, source.data, []),
             "images": {"train": 0, "test": len(readable)},
             "metric": METRIC,
             "baseline": {"cv": None, "test": baseline(readable.labels, readable.labels, classes)},
             "trials": [{**model.description, "status": "ok", "seconds": 0.0, "cv": None, "test": test}],
             "best": 0,
-            "tasks": scheduler.counts(),
-            "timeline": timeline(scheduler),
+            **work_done(scheduler),
         }
         scored = Scored(np.arange(len(readable)), predicted)
         evidence = Evidence(readable, images.look, partial(images.miniatures, scheduler.store), test={0: scored})
@@ -74,7 +71,8 @@ def _test_part(dataset: Dataset) -> Dataset:
         return dataset
     last = dataset.parts.max()
     note = f"The data brings a split, so only its {'test' if last == TEST else 'val'} part is scored."
-    return replace(dataset.subset(dataset.parts == last), notes=[*dataset.notes, note])
+    skipped = [replace(file, label=None) for file in dataset.skipped]  # no losses of this part's small classes
+    return replace(dataset.subset(dataset.parts == last), skipped=skipped, notes=[*dataset.notes, note])
 
 
 def _on_classes(dataset: Dataset, known: list[str]) -> Dataset:

@@ -37,16 +37,16 @@ def export(run: Path, trial: int | None, *, all_images: bool, out: Path | None, 
         experiment = set_up(scheduler, dataset, settings)
         if experiment.images.digest != results["data"]["digest"]:
             raise InputError(f"the images in {settings.data} have changed since this run; run the sweep again")
-        choice, training, labels = experiment.grid[index], experiment.training, experiment.images.dataset.labels
+        combination, training, labels = experiment.grid[index], experiment.training, experiment.images.dataset.labels
         planner = Trials(scheduler.store, training, experiment.features, experiment.grid)
-        validation = planner.trial(choice, settings.metric) if experiment.split.folds else None
+        validation = planner.trial(combination, settings.metric) if experiment.split.folds else None
         if all_images:
             training = Training.of(labels, np.arange(len(labels)), np.full(len(labels), -1))
-            planner = Trials(scheduler.store, training, experiment.features, [choice])
-        refit = planner.refit(choice, test=np.arange(0))
+            planner = Trials(scheduler.store, training, experiment.features, [combination])
+        refit = planner.refit(combination, test=np.arange(0))
         scheduler.require([refit.unit, *filter(None, [validation])])
         with drafted(path) as draft:
-            save(build_model(scheduler, experiment, choice, refit, validation, training.labels), draft)
+            save(build_model(scheduler, experiment, combination, refit, validation, training.labels), draft)
 
     run_plan(plan, resources, title="export")
     return path

@@ -11,18 +11,19 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from imgsweep import __version__
-from imgsweep.data.dataset import Dataset, File
+from imgsweep.data.dataset import Dataset
+from imgsweep.data.files import File
 from imgsweep.data.sources import open_images
 from imgsweep.errors import ImgsweepError, InputError
 from imgsweep.explore.pictures import checked_ks
 from imgsweep.params import Params
-from orchestrator.merge import FORMAT, timeline
+from orchestrator.merge import identification, work_done
 from orchestrator.outputs import RESULTS, check_folder, is_output, run_folder
 from orchestrator.report.explore import MOST_SHOWN, PREVIEW, write_pictures_report
 from orchestrator.scheduler import Scheduler
 from orchestrator.session import run_plan
 from orchestrator.settings import Resources
-from orchestrator.text import write_table
+from orchestrator.tables import write_skipped
 from tasks.shards import Shard, cut_shards
 from tasks.unit import Unit, key_of
 
@@ -89,7 +90,7 @@ def run_work(work: Work, dataset: Dataset, out: Path | None, resources: Resource
     check_folder(folder, [*COMMON_FILES, *(f"{stem}-{ending}.png" for stem in stems for ending in work.endings)])
 
     def plan(scheduler: Scheduler) -> Params:
-        skipped, done = [{"path": file.path, "reason": file.reason} for file in dataset.skipped], {}
+        skipped, done = [file.to_json() for file in dataset.skipped], {}
         for row, outcome in enumerate(scheduler.run(units)):
             if not outcome.ok:
                 skipped.append({"path": dataset.names[row], "reason": outcome.error})
@@ -106,8 +107,7 @@ def run_work(work: Work, dataset: Dataset, out: Path | None, resources: Resource
             "summary": work.summarise(list(done.values())),
             "images": list(done.values()),
             "skipped": skipped,
-            "tasks": scheduler.counts(),
-            "timeline": timeline(scheduler),
+            **work_done(scheduler),
         }
         with run_folder(folder, results) as draft:
             shown = []
@@ -125,20 +125,8 @@ def run_work(work: Work, dataset: Dataset, out: Path | None, resources: Resource
 
 
 def heading(kind: str, identity: str, arguments: Sequence[object], settings: Params) -> Params:
-    """The first keys of results.json."""
     command = shlex.join(["imgsweep", kind, *map(str, arguments)]).encode(errors="backslashreplace").decode()
-    return {
-        "format": FORMAT,
-        "imgsweep": __version__,
-        "kind": kind,
-        "id": identity,
-        "command": command,
-        "settings": settings,
-    }
-
-
-def write_skipped(folder: Path, results: Params) -> None:
-    write_table(folder / "skipped.csv", ["image", "reason"], ([s["path"], s["reason"]] for s in results["skipped"]))
+    return {**identification(kind, identity), "command": command, "settings": settings}
 
 
 def _units(work: Work, dataset: Dataset) -> list[Unit]:

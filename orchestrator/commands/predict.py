@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, TextIO
 import numpy as np
 
 from imgsweep import __version__
-from imgsweep.data.dataset import Dataset, File
+from imgsweep.data.dataset import Dataset
+from imgsweep.data.files import File
 from imgsweep.data.sources import open_images
 from imgsweep.errors import InputError
 from imgsweep.model import Answers
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from orchestrator.scheduler import Scheduler
 
 HEADER = ("image", "predicted", "confidence")
-WAVE_SHARDS = 256  # answers are written, in order, after each wave
+BATCH_SHARDS = 256  # answers are written, in order, after each batch
 
 
 def predict(model_path: Path, paths: Sequence[str], out: Path | None, resources: Resources) -> int:
@@ -71,10 +72,10 @@ def classify(
     from tasks.unit import Unit
 
     [model] = cut_shards([File(str(locate(model_path).resolve()))])
-    for start in range(0, len(shards), WAVE_SHARDS):
-        wave, args = shards[start : start + WAVE_SHARDS], {"model": model.key, "version": __version__}
-        units = [Unit("predict", {**args, "shard": s.key}, shard_title(dataset, s), shards=[model, s]) for s in wave]
-        for shard, unit, outcome in zip(wave, units, scheduler.require(units), strict=True):
+    for start in range(0, len(shards), BATCH_SHARDS):
+        batch, args = shards[start : start + BATCH_SHARDS], {"model": model.key, "version": __version__}
+        units = [Unit("predict", {**args, "shard": s.key}, shard_title(dataset, s), shards=[model, s]) for s in batch]
+        for shard, unit, outcome in zip(batch, units, scheduler.require(units), strict=True):
             take(shard, Answers(**scheduler.store.arrays(unit.key), errors=dict(outcome.result["errors"])))
 
 

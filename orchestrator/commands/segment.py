@@ -7,10 +7,11 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from imgsweep.data.dataset import Dataset, File
+from imgsweep.data.dataset import Dataset
+from imgsweep.data.files import File
 from imgsweep.data.sources import open_images
 from imgsweep.errors import InputError
-from imgsweep.explore.segmentation import METHODS, MOST_REGIONS
+from imgsweep.explore.segmentation import METHODS, MOST_REGIONS, checked_method
 from imgsweep.params import Params
 from orchestrator.commands.pictures import Work, mean_of, open_pictures, parse_ks, run_work
 from orchestrator.settings import Resources
@@ -89,11 +90,7 @@ def _without(dataset: Dataset, masks: Dataset, truth: Path) -> Dataset:
 
 
 def _parse_methods(text: str | None) -> list[str]:
-    methods = list(dict.fromkeys(word.strip() for word in text.split(","))) if text else list(METHODS)
-    for method in methods:
-        if method not in METHODS:
-            raise InputError(f"there is no method {method!r}; choose from {', '.join(METHODS)}")
-    return methods
+    return list(dict.fromkeys(checked_method(word.strip()) for word in text.split(","))) if text else list(METHODS)
 
 
 def _summarise(images: list[Params]) -> list[Params]:

@@ -11,7 +11,8 @@ from imgsweep.extraction import Extractor
 from imgsweep.matrix import Spread
 from imgsweep.params import Params
 from imgsweep.spec import Choice, feature_parts
-from orchestrator.plan.images import Images, put_given
+from orchestrator.plan.images import Images
+from tasks.given import put_given
 from tasks.store import Store
 from tasks.unit import Unit, key_of
 

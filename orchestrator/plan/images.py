@@ -1,5 +1,6 @@
 """The units that survey images and extract their features."""
 
+import math
 from bisect import bisect
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing, suppress
@@ -16,32 +17,22 @@ from imgsweep.data.sources import open_dataset
 from imgsweep.data.splits import duplicate_sets
 from imgsweep.errors import InputError
 from imgsweep.extraction import Extractor
-from imgsweep.matrix import Arrays
 from imgsweep.params import Params
 from orchestrator.scheduler import Scheduler
 from orchestrator.settings import Source
 from orchestrator.waves import in_waves
 from tasks.shards import Shard, cut_shards
-from tasks.steps.images import feature_key, read_surveys
+from tasks.steps.images import feature_key, read_surveys, survey_args
 from tasks.store import Store
 from tasks.unit import Unit, key_of
 
 SAMPLE_IMAGES, SAMPLE_BYTES = 7, 2_000_000
 
-Wanted = Callable[[Look], Sequence[Extractor]]
+ExtractorsFor = Callable[[Look], Sequence[Extractor]]
 
 
 def open_source(source: Source) -> Dataset:
     return open_dataset(**source.model_dump(include=set(Source.model_fields)))
-
-
-def put_given(store: Store, result: Params, arrays: Arrays) -> str:
-    """Store something that the orchestrator knows and units need, under a key made of its content."""
-    digests = {name: [a.dtype.str, a.shape, xxh3_128_hexdigest(a.tobytes())] for name, a in arrays.items()}
-    key = key_of("given", result, digests)
-    if store.header(key) is None:
-        store.put(key, result, arrays)
-    return key
 
 
 def shard_title(dataset: Dataset, shard: Shard) -> str:
@@ -58,7 +49,7 @@ class Images:
     unreadable: Collection[int]  # rows of the data set as it was listed
 
     @classmethod
-    def survey(cls, scheduler: Scheduler, dataset: Dataset, wanted: Wanted | None = None) -> "Images":
+    def survey(cls, scheduler: Scheduler, dataset: Dataset, wanted: ExtractorsFor | None = None) -> "Images":
         """Features depend on how all the images look, but a few of them usually tell.
 
         So the features that would be `wanted` on that guess are extracted along with the survey, and when the guess is
@@ -66,9 +57,11 @@ class Images:
         """
         guessed, units = _guess(dataset, wanted) if wanted else [], list[Unit]()
         with closing(in_waves(cut_shards(dataset.images))) as waves:
-            for shards in waves:
+            for shards in filter(None, waves):
                 left = [_survey_unit(dataset, shard) for shard in shards]
                 units += left
+                to_come = math.ceil(len(units) * (len(dataset) / shards[-1].rows.stop - 1))
+                scheduler.progress.foresee("extract" if guessed else "survey", to_come)
                 if guessed:
                     outcomes = scheduler.run(_extract_units(left, guessed, BYTE_SCALE))
                     left = [unit for unit, outcome in zip(left, outcomes, strict=True) if not outcome.ok]
@@ -96,7 +89,7 @@ class Images:
                 "scale": list(self.look.scale),
                 "notes": [*dataset.notes, *notes],
             },
-            "skipped": [{"path": skipped.path, "reason": skipped.reason} for skipped in dataset.skipped],
+            "skipped": [skipped.to_json() for skipped in dataset.skipped],
             "duplicates": [
                 {
                     "images": [dataset.names[row] for row in copies.rows],
@@ -116,7 +109,7 @@ class Images:
         ]
         unit = Unit("duplicates", {"surveys": surveys, "matches": [match.key for match in matches]}, needs=matches)
         scheduler.require([unit])
-        return scheduler.store.arrays(unit.key)["groups"]
+        return scheduler.store.arrays(unit.key)["copy_of"]
 
     def miniatures(self, store: Store, rows: Sequence[int]) -> dict[int, bytes]:
         """The small files that the survey made of these images, if they are large."""
@@ -145,7 +138,7 @@ class Images:
 
 
 def _survey_unit(dataset: Dataset, shard: Shard) -> Unit:
-    return Unit("survey", {"shard": shard.key, "version": survey.VERSION}, shard_title(dataset, shard), shards=[shard])
+    return Unit("survey", survey_args(shard.key, survey.VERSION), shard_title(dataset, shard), shards=[shard])
 
 
 def _extract_units(surveys: Sequence[Unit], extractors: Sequence[Extractor], scale: Scale) -> list[Unit]:
@@ -153,7 +146,7 @@ def _extract_units(surveys: Sequence[Unit], extractors: Sequence[Extractor], sca
     return [
         Unit(
             "extract",
-            {"shard": unit.args["shard"], "scale": list(scale), "features": features, "survey": survey.VERSION},
+            {"shard": unit.args["shard"], "scale": list(scale), "features": features, "survey_version": survey.VERSION},
             unit.title,
             shards=unit.shards,
             makes=[*(feature_key(unit.args["shard"], list(scale), feature) for feature in features), unit.key],
@@ -162,7 +155,7 @@ def _extract_units(surveys: Sequence[Unit], extractors: Sequence[Extractor], sca
     ]
 
 
-def _guess(dataset: Dataset, wanted: Wanted) -> Sequence[Extractor]:
+def _guess(dataset: Dataset, wanted: ExtractorsFor) -> Sequence[Extractor]:
     """Nothing if the sample is not enough to go by: the scale of deep images depends on every one of them."""
     count = SAMPLE_IMAGES
     if not isinstance(dataset.images, np.ndarray):

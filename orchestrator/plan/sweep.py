@@ -17,11 +17,12 @@ from imgsweep.spec import model_params
 from imgsweep.stats.calibration import calibration_curve
 from orchestrator.plan.features import Extraction, Feature
 from orchestrator.plan.grid import Combination, combinations, spelled_out, table_features
-from orchestrator.plan.images import Images, put_given
+from orchestrator.plan.images import Images
 from orchestrator.plan.trials import Refit, Training, Trials
 from orchestrator.scheduler import Scheduler
 from orchestrator.settings import Settings, portable
 from orchestrator.words import about_images, class_counts, data_problems
+from tasks.given import put_given
 from tasks.unit import Outcome, Unit
 
 
@@ -157,26 +158,26 @@ def _comparison(scheduler: Scheduler, experiment: Experiment, ranked: Sequence[U
 def build_model(
     scheduler: Scheduler,
     experiment: Experiment,
-    choice: Combination,
+    combination: Combination,
     refit: Refit,
     trial: Unit | None,
     labels: np.ndarray,
 ) -> Model:
     """`labels` are the data set's classes that the refit learnt; the trial's out-of-fold answers calibrate it."""
-    store, feature, calibration = scheduler.store, experiment.features[str(choice.feature)], None
+    store, feature, calibration = scheduler.store, experiment.features[str(combination.feature)], None
     if trial:
         queried = experiment.training.fold >= 0
         verdict = Verdict(**store.arrays(trial.key))[queried]
         calibration = calibration_curve(verdict.margin, verdict.predicted == experiment.training.y[queried])
     return Model(
-        description={"feature": choice.feature.to_json(), "model": choice.model.to_json()},
+        description={"feature": combination.feature.to_json(), "model": combination.model.to_json()},
         classes=[experiment.images.dataset.classes[label] for label in labels],
         scale=experiment.images.look.scale,
         extractors=feature.extractors,
         weights=feature.weights,
         projection=Projection(**store.arrays(refit.projection)).first(feature.components) if refit.projection else None,
-        family=choice.model.name,
-        params=model_params(choice.model),
+        family=combination.model.name,
+        params=model_params(combination.model),
         state=store.arrays(refit.unit.key),
         calibration=calibration,
     )

@@ -13,7 +13,7 @@ from imgsweep.params import Params
 from imgsweep.spec import Choice, model_params
 from orchestrator.plan.features import Feature
 from orchestrator.plan.grid import Combination
-from orchestrator.plan.images import put_given
+from tasks.given import put_given
 from tasks.store import Store
 from tasks.unit import Unit
 

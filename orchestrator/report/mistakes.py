@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imgsweep.data.dataset import counted
+from imgsweep.data.names import counted
 from imgsweep.params import Params
 from imgsweep.stats.metrics import confusion, per_class
 from orchestrator import words

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from imgsweep.data.dataset import counted
+from imgsweep.data.names import counted
 from imgsweep.params import Params
 from orchestrator import words
 from orchestrator.text import plain, size_in_words

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from imgsweep.data.dataset import counted
+from imgsweep.data.names import counted
 from imgsweep.models import family
 from imgsweep.params import Params
 from imgsweep.spec import Choice

@@ -4,3 +4,8 @@ from imgsweep.matrix import Arrays
 from imgsweep.params import Params
 
 Saved = tuple[Params, Arrays | None]
+
+
+def unreadable(errors: dict[int, str]) -> Params:
+    """A step's result: why each of these positions in its shard could not be read."""
+    return {"errors": sorted(map(list, errors.items()))}

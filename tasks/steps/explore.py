@@ -8,9 +8,10 @@ import numpy as np
 from PIL import Image
 
 from imgsweep import explore
-from imgsweep.data.decode import decode, read_raw, rescale
+from imgsweep.data.decode import read_picture, read_raw, rescale
 from imgsweep.errors import InputError
 from imgsweep.explore.eigen import fit_eigen
+from imgsweep.features.imaging import as_bytes
 from imgsweep.matrix import Arrays, runs
 from imgsweep.params import Params
 from imgsweep.pca import Projection
@@ -24,7 +25,7 @@ PALETTES_AT_ONCE = 4  # each holds two maps of the picture's size
 def quantize(workspace: Workspace, *, image: str, ks: list[int], seed: int, side: int, version: str) -> Saved:
     """`side` is that of the report's previews, or 0 for none."""
     picture = _picture(workspace, image)
-    files, palettes = {"preview": preview(_as_bytes(shrunk(picture, side)), side)} if side else {}, []
+    files, palettes = {"preview": preview(as_bytes(shrunk(picture, side)), side)} if side else {}, []
     for run in runs(len(ks), PALETTES_AT_ONCE):
         found = explore.quantize(picture, ks[run], seed=seed)
         for k in ks[run]:
@@ -49,7 +50,7 @@ def segment(
 ) -> Saved:
     picture = _picture(workspace, image)
     truth, faults = _masks(workspace, masks, picture.shape[:2])
-    small = _as_bytes(shrunk(picture, side or 1))
+    small = as_bytes(shrunk(picture, side or 1))
     files, maps = {"preview": preview(small, side)} if side else {}, []
     if side and truth:
         files["preview-mask"] = preview(explore.draw_contours(small, truth[0]), side)
@@ -84,7 +85,7 @@ def _picture(workspace: Workspace, key: str) -> np.ndarray:
     images = workspace.images(key)
     if isinstance(images, np.ndarray):
         return np.atleast_3d(rescale(images, None)[0])
-    return decode(images[0], full_size=True, alpha=True)
+    return read_picture(images[0])
 
 
 def _masks(workspace: Workspace, keys: list[str], shape: tuple[int, ...]) -> tuple[list[np.ndarray], list[list]]:
@@ -119,10 +120,6 @@ def _small_png(picture: explore.Quantized, side: int) -> bytes:
 def _png(labels: np.ndarray) -> bytes:
     Image.fromarray(labels).save(file := io.BytesIO(), "PNG", compress_level=3)
     return file.getvalue()
-
-
-def _as_bytes(picture: np.ndarray) -> np.ndarray:
-    return picture if picture.dtype == np.uint8 else np.rint(picture).astype(np.uint8)
 
 
 def _size(picture: np.ndarray) -> Params:

@@ -10,7 +10,7 @@ from imgsweep.data.survey import Surveyor, join, survey_shard
 from imgsweep.errors import ImgsweepError
 from imgsweep.matrix import Arrays, Spread
 from imgsweep.params import Params
-from tasks.steps import Saved
+from tasks.steps import Saved, unreadable
 from tasks.store import Store
 from tasks.unit import key_of
 from tasks.workspace import Workspace
@@ -18,7 +18,11 @@ from tasks.workspace import Workspace
 
 def survey(workspace: Workspace, *, shard: str, version: int) -> Saved:
     arrays, errors = survey_shard(workspace.images(shard))
-    return _listed(errors), arrays
+    return unreadable(errors), arrays
+
+
+def survey_args(shard: str, version: int) -> Params:
+    return {"shard": shard, "version": version}
 
 
 def read_surveys(store: Store, keys: list[str]) -> Iterator[tuple[Arrays, dict[int, str]]]:
@@ -32,7 +36,7 @@ def match(workspace: Workspace, *, surveys: list[str], tree: int, version: int) 
 
 def duplicates(workspace: Workspace, *, surveys: list[str], matches: list[str]) -> Saved:
     arrays, _ = join(read_surveys(workspace.store, surveys))
-    return {}, {"groups": find_duplicates(arrays, workspace.store.all_arrays(matches))}
+    return {}, {"copy_of": find_duplicates(arrays, workspace.store.all_arrays(matches))}
 
 
 def feature_key(shard: str, scale: list[float], feature: Params) -> str:
@@ -40,25 +44,23 @@ def feature_key(shard: str, scale: list[float], feature: Params) -> str:
     return key_of("feature", shard, scale, feature)
 
 
-def extract(workspace: Workspace, *, shard: str, scale: list[float], features: list[Params], survey: int) -> Saved:
-    """The features that the store lacks and, from the same decoding, the survey of that version if it lacks that."""
+def extract(
+    workspace: Workspace, *, shard: str, scale: list[float], features: list[Params], survey_version: int
+) -> Saved:
+    """The features that the store lacks and, from the same decoding, the survey if it lacks that."""
     started, store, images = time.perf_counter(), workspace.store, workspace.images(shard)
     keyed = {feature_key(shard, scale, feature): extraction.Extractor(**feature) for feature in features}
     missing = {key: workspace.admit(one) for key, one in keyed.items() if store.header(key) is None}
-    survey_key = key_of("survey", {"shard": shard, "version": survey})
-    surveyor = None if store.header(survey_key) else Surveyor(len(images))
+    survey_key = key_of("survey", survey_args(shard, survey_version))
+    surveyor = None if store.header(survey_key) else Surveyor(images)
     rows, errors = extraction.extract(images, list(missing.values()), scale, also=surveyor.record if surveyor else None)
     if surveyor:
-        store.put(survey_key, _listed(errors), surveyor.arrays)
+        store.put(survey_key, unreadable(errors), surveyor.arrays)
     if dict(store.result(survey_key)["errors"]).keys() != errors.keys():  # a missing row would shift the labels
         raise ImgsweepError("two readings differ on which images can be decoded; run `imgsweep clean`, and try again")
     for key, arrays in zip(missing, rows, strict=True):
         store.put(key, {}, arrays, (time.perf_counter() - started) / len(missing))
     return {}, None
-
-
-def _listed(errors: dict[int, str]) -> Params:
-    return {"errors": sorted(map(list, errors.items()))}
 
 
 def measure(workspace: Workspace, *, matrix: str) -> Saved:

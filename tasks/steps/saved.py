@@ -4,7 +4,7 @@ import io
 from dataclasses import replace
 
 from imgsweep.model_file import read_model
-from tasks.steps import Saved
+from tasks.steps import Saved, unreadable
 from tasks.workspace import Workspace
 
 
@@ -13,4 +13,4 @@ def predict(workspace: Workspace, *, model: str, shard: str, version: str) -> Sa
     loaded = read_model(io.BytesIO(workspace.images(model)[0]), name="the model")
     loaded = replace(loaded, extractors=[workspace.admit(extractor) for extractor in loaded.extractors])
     answers = loaded.classify(workspace.images(shard))
-    return {"errors": sorted(map(list, answers.errors.items()))}, answers.arrays()
+    return unreadable(answers.errors), answers.arrays()

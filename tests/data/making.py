@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from imgsweep.data.dataset import Dataset
+from imgsweep.data.decode import REDUCED_SIDE, flatten, read_raw, rescale
 from imgsweep.data.survey import join, summarise, survey_shard
 
 
@@ -59,3 +60,8 @@ def of_labels(labels, *, parts=None, groups=None):
         parts=None if parts is None else np.asarray(parts),
         groups=None if groups is None else np.asarray(groups),
     )
+
+
+def decode(data, scale=None):
+    """One file's pixels as a sweep's features get them."""
+    return rescale(flatten(read_raw(data, side=REDUCED_SIDE)[0][np.newaxis]), scale)[0]

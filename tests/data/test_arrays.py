@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imgsweep.data.dataset import TEST, TRAIN, File
+from imgsweep.data.dataset import TEST, TRAIN
+from imgsweep.data.files import File
 from imgsweep.data.idx import read_idx
 from imgsweep.data.sources import from_arrays, open_dataset, open_images
 from imgsweep.errors import InputError
@@ -105,3 +106,8 @@ def test_channels_first_and_booleans():
 def test_wrong_arrays_are_explained(images, labels, problem):
     with pytest.raises(InputError, match=problem):
         from_arrays(images, labels)
+
+
+def test_a_folder_with_one_npz_is_filtered_like_the_file(tmp_path):
+    np.savez(tmp_path / "set.npz", images=np.zeros((12, 2, 2), np.uint8), labels=np.arange(12) % 2)
+    assert open_dataset(tmp_path, include=["1*"]).names == ["1", "10", "11"]

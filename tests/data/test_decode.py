@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps, PngImagePlugin
 
-from imgsweep.data.decode import BYTE_SCALE, decode, read_batches, read_shard
+from imgsweep.data.decode import BYTE_SCALE, read_batches, read_picture, read_raw, read_shard, rescale
 from imgsweep.data.sources import from_arrays, open_images
 from imgsweep.data.survey import survey_shard
 from imgsweep.errors import UnreadableImage
 from imgsweep.previews import thumbnail
-from tests.data.making import encode, photo, surveyed, write
+from tests.data.making import decode, encode, photo, surveyed, write
 
 pillow_heif.register_heif_opener()
 KINDS = ["PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP", "PPM", "AVIF", "HEIF", "JPEG2000"]
@@ -75,7 +75,7 @@ def test_ink_on_a_transparent_background_stays_visible(ink, paper):
     expected = np.where(np.eye(8), ink, paper)
     np.testing.assert_array_equal(decode(encode(drawing))[..., 0], expected)
     np.testing.assert_array_equal(next(read_batches(drawing[None], BYTE_SCALE))[0, ..., 0], expected)
-    np.testing.assert_array_equal(decode(encode(drawing), alpha=True), drawing)
+    np.testing.assert_array_equal(read_picture(encode(drawing)), drawing)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_values_that_are_not_numbers():
 def test_only_very_large_jpegs_are_reduced():
     large = encode(photo(0, (2405, 1203)), "JPEG")
     assert decode(large).shape == (602, 1203, 3)
-    assert decode(large, full_size=True).shape == (1203, 2405, 3)
+    assert read_picture(large).shape == (1203, 2405, 3)
     assert error(decode(large), photo(0, (1203, 602))) < 2
     assert decode(encode(photo(0, (1500, 1000)), "JPEG")).shape == (1000, 1500, 3)
 
@@ -154,7 +154,7 @@ def test_real_formats_agree_with_a_second_decoder(real_data):
     dataset = open_images([real_data / "formats"])
     compared = 0
     for file in dataset.images:
-        pixels = decode(file.read(), (0, 65535), full_size=True, alpha=True)
+        pixels = rescale(read_raw(file.read(), side=None)[0][np.newaxis], (0, 65535))[0]
         opaque = pixels.shape[2] in (1, 3)
         flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH
         if opaque and not file.path.endswith((".heic", ".heif", ".avif")):

@@ -11,11 +11,10 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from imgsweep.data import duplicates
 from imgsweep.data.components import connect, first_alike
-from imgsweep.data.decode import decode
 from imgsweep.data.sources import open_dataset
 from imgsweep.data.splits import duplicate_sets, make_split
 from imgsweep.data.survey import survey_shard
-from tests.data.making import encode, of_labels, photo, surveyed
+from tests.data.making import decode, encode, of_labels, photo, surveyed
 
 COPIES = [
     lambda image: encode(image, "JPEG", quality=50),

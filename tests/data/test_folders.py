@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imgsweep.data.dataset import TEST, TRAIN, VAL, File, Skipped, read_files
-from imgsweep.data.folders import _in_natural_order
+from imgsweep.data.dataset import TEST, TRAIN, VAL, Skipped
+from imgsweep.data.files import File, read_files
+from imgsweep.data.names import in_natural_order
 from imgsweep.data.sources import open_dataset, open_images
 from imgsweep.errors import InputError
 from tests.data.making import encode, labelled, photo, surveyed, write
@@ -207,4 +208,4 @@ def test_natural_order_compares_numbers_as_numbers_level_by_level(names):
     def slow(part):
         return [int(piece) if piece.isdigit() else piece for piece in re.split(r"(\d+)", part.casefold())], part
 
-    assert _in_natural_order(names) == sorted(names, key=lambda name: list(map(slow, name.split("/"))))
+    assert in_natural_order(names) == sorted(names, key=lambda name: list(map(slow, name.split("/"))))

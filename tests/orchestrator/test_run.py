@@ -1,8 +1,10 @@
 """`imgsweep run` on one machine."""
 
 import os
+import resource
 import shutil
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -234,3 +236,11 @@ def test_suspects_are_the_out_of_fold_mistakes(tmp_path):
     mistakes = {row["image"] for row in rows if row["split"] == "train" and row["predicted"] != row["label"]}
     assert {row["image"] for row in suspects} == mistakes
     assert [row["margin"] for row in suspects] == sorted((row["margin"] for row in suspects), key=float)
+
+
+def test_more_large_shards_than_the_soft_limit_on_open_files(tmp_path):
+    images = np.random.default_rng(0).integers(0, 256, (4096 * 50, 2, 2), np.uint8)
+    np.savez(tmp_path / "many.npz", images=images, labels=np.arange(len(images)) % 2)
+    limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (48, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    imgsweep("eigen", "many.npz", "--jobs", 1, "--out", "out", cwd=tmp_path, preexec_fn=limit)
+    assert read_results(tmp_path / "out")["data"]["count"] == len(images)

@@ -167,3 +167,22 @@ def test_models_of_format_1_still_give_their_answers(name):
     )
     assert labels == [row["predicted"] for row in expected]
     np.testing.assert_allclose(confidence, [float(row["confidence"]) for row in expected], atol=0.01)
+
+
+def test_evaluate_is_not_stopped_by_losses_in_the_training_part(trained, tmp_path):
+    write_class_folders(tmp_path / "split" / "train")
+    write_class_folders(tmp_path / "split" / "test", each=4, seed=1)
+    for number in range(6):
+        (tmp_path / "split" / "train" / "cat" / f"empty-{number}.png").touch()
+    (tmp_path / "split" / "test" / "dog" / "0.png").write_bytes(b"cut")
+    imgsweep("evaluate", trained / "run", "split", "--out", "out", cwd=tmp_path)
+    assert read_results(tmp_path / "out")["images"]["test"] == 11
+
+
+def test_evaluate_counts_copies_in_different_groups_once(trained, tmp_path):
+    for path in list(write_class_folders(tmp_path / "new", seed=1).glob("*/*")):
+        shutil.copy(path, path.with_stem(f"copy-{path.stem}"))
+    imgsweep("evaluate", trained / "run", "new", "--out", "plain", cwd=tmp_path)
+    imgsweep("evaluate", trained / "run", "new", "--group", ".*", "--out", "grouped", cwd=tmp_path)
+    plain, grouped = (read_results(tmp_path / name)["trials"][0]["test"] for name in ("plain", "grouped"))
+    assert grouped["interval"] == plain["interval"]

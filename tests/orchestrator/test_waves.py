@@ -1,9 +1,11 @@
 import itertools
+import re
 import threading
 
+import numpy as np
 import pytest
 
-from orchestrator import waves
+from orchestrator import sweep, waves
 
 
 def test_a_wave_does_not_wait_for_later_items_and_an_error_is_not_lost(monkeypatch):
@@ -34,3 +36,11 @@ def test_closing_stops_the_thread(monkeypatch):
     next(endless)
     endless.close()
     assert threading.active_count() <= before
+
+
+def test_a_stage_is_not_called_finished_between_waves(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("orchestrator.plan.images.in_waves", lambda shards: ([shard] for shard in shards))
+    images = np.random.default_rng(0).integers(0, 256, (9000, 4, 4), np.uint8)
+    grid = {"features": "pixels", "models": "bernoulli threshold=9", "folds": 0}
+    sweep((images, np.arange(9000) % 2), **grid, store=tmp_path / "store", out=tmp_path / "out", jobs=1)
+    assert re.findall(r"extract: .*", capsys.readouterr().err) == ["extract: 3 of 3"]

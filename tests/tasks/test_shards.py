@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from imgsweep.data.dataset import File
+from imgsweep.data.files import File
 from tasks.shards import KEPT_FILE_BYTES, ChangedFile, cut_shards
 
 

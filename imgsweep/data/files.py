@@ -1,0 +1,64 @@
+"""Reading files, on disk or in a zip archive."""
+
+import os
+import sys
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, NamedTuple
+
+_READ_AHEAD_FILES, _READ_AHEAD_BYTES = 64, 1 << 18
+
+
+class File(NamedTuple):
+    """A file on disk, or a member of the zip archive at `path`."""
+
+    path: str
+    member: str | None = None
+
+    def open(self) -> IO[bytes]:
+        if self.member is None:
+            return open(self.path, "rb", buffering=0)  # noqa: PTH123 (a Path for each of a million files is slow)
+        return _archive(self.path, Path(self.path).stat().st_mtime_ns, os.getpid()).open(self.member)
+
+    def read(self, opened: IO[bytes] | None = None) -> bytes:
+        """The content, or nothing if it cannot be read: the survey then lists the image as skipped."""
+        try:
+            with opened or self.open() as stream:
+                # Asking for the declared size keeps a member that lies about it from being inflated whole.
+                return stream.read(self.size() if self.member else -1)
+        except Exception:  # each of zip's compression methods has errors of its own
+            return b""
+
+    def size(self) -> int:
+        status = Path(self.path).stat()
+        if self.member is None:
+            return status.st_size
+        return _archive(self.path, status.st_mtime_ns, os.getpid()).getinfo(self.member).file_size
+
+
+def read_files(files: Sequence[File]) -> Iterator[bytes]:
+    """Each file's content. Asking for many at once makes small files that are not in memory four times as fast."""
+
+    def ask_for(file: File) -> IO[bytes] | None:
+        if sys.platform != "linux" or file.member:
+            return None
+        try:
+            stream = file.open()
+        except OSError:
+            return None
+        with suppress(OSError):
+            os.posix_fadvise(stream.fileno(), 0, _READ_AHEAD_BYTES, os.POSIX_FADV_WILLNEED)
+        return stream
+
+    for start in range(0, len(files), _READ_AHEAD_FILES):
+        group = files[start : start + _READ_AHEAD_FILES]
+        yield from map(File.read, group, list(map(ask_for, group)))
+
+
+@lru_cache(maxsize=4)
+def _archive(path: str, modified: int, process: int) -> zipfile.ZipFile:
+    """One open archive for each process, as forked ones would share its file position."""
+    return zipfile.ZipFile(path)
