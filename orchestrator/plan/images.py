@@ -62,6 +62,7 @@ class Images:
                 units += left
                 to_come = math.ceil(len(units) * (len(dataset) / shards[-1].rows.stop - 1))
                 scheduler.progress.foresee("extract" if guessed else "survey", to_come)
+                left.sort(key=lambda unit: -len(unit.shards[0].rows))  # so that no long one is left for the end
                 if guessed:
                     outcomes = scheduler.run(_extract_units(left, guessed, BYTE_SCALE))
                     left = [unit for unit, outcome in zip(left, outcomes, strict=True) if not outcome.ok]
