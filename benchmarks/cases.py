@@ -69,4 +69,5 @@ CASES = {
     **{f"x{n}-gaussian": Case(f"mnist-x{n}.npz", [GAUSSIAN], (), settings={"test_size": 0}) for n in (1, 10)},
     "x10-knn": Case("mnist-x10.npz", [KNN], (), settings={"test_size": 0}),
 }
+CASES["two-classes-svm"] = replace(CASES["two-classes-svm"], peers=("intelex",))  # libsvm has one thread
 CASES["wide-gaussian"] = replace(CASES["wide-gaussian"], peers=())  # QDA would need a 65,536-square matrix a class

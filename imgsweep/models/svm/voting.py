@@ -12,6 +12,7 @@ from imgsweep.models.base import Verdict
 
 MANY_CLASSES = 48  # from here on, looking for a class that beats all others is cheaper than counting every vote
 CHALLENGES = 8
+KERNEL_CELLS = 8_000_000  # at once: BLAS packs all support vectors anew for each product
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Machine:
 
     def vote(self, kernel_values: Callable[[slice], np.ndarray], count: int, labels: np.ndarray | None) -> Verdict:
         decide, pieces = self._challenge if len(self.bias) >= MANY_CLASSES else self._count_votes, []
-        for run in runs(count, max(CHUNK_CELLS // len(self.multipliers), 32)):
+        for run in runs(count, max(KERNEL_CELLS // len(self.multipliers), 32)):
             pieces.append((run, decide(kernel_values(run), None if labels is None else labels[run])))
         return Verdict.assemble(count, pieces)
 
