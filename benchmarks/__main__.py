@@ -34,7 +34,7 @@ def compare(name, inputs, patience, celery):
         errors = [f"{t['model']['name']} {t['test']['errors']}" for t in results["trials"] if t["test"]]
         cached = timed(command, cwd=home).seconds
         print(f"{name}\n  imgsweep: {ours}; cached {cached:.2f} s; test errors: {', '.join(errors)}")
-        print("    task seconds:", ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in stages.items()), flush=True)
+        print("    task seconds:", ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in stages.items()), flush=True)
         if celery:
             print(f"    on two Celery workers: {on_celery(command, home / 'cluster', 2).seconds:.2f} s", flush=True)
         limit = patience * ours.seconds

@@ -68,8 +68,8 @@ def on_celery(command, folder, workers):
 
 
 def median(run):
-    """A command that takes under three seconds is run five times."""
+    """A command that takes under four seconds is run five times."""
     timings = [run()]
-    while len(timings) < 5 and timings[0].seconds < 3:
+    while len(timings) < 5 and timings[0].seconds < 4:
         timings.append(run())
     return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]

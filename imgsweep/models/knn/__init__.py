@@ -11,14 +11,13 @@ from imgsweep.models.base import Block, Outline, Problem, Verdict
 from imgsweep.models.knn.index import build_index, search
 from imgsweep.params import Param, Params
 
-VERSION = 1
+VERSION = 2
 SWEPT = "k"
 PARAMS = {
     "k": Param(kind=int, low=1, high=4096),
     "weights": Param(default="uniform", words=("uniform", "distance")),
 }
 
-MIN_DEPTH = 32  # always find this many, so that a k added later needs no new search
 BLOCK_PAIRS = 2e8  # (query, reference) pairs in a block
 
 
@@ -35,7 +34,7 @@ def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) 
     index = Block("index", memory=4 * outline.rows * outline.width, disk=4 * outline.rows * outline.width)
     if fit:
         return [index]
-    depth = max(MIN_DEPTH, 1 << (int(path[-1]) - 1).bit_length())
+    depth = max(_least_depth(outline.width), 1 << (int(path[-1]) - 1).bit_length())
     return [
         Block("search", {"fold": fold, "queries": [queries.start, queries.stop], "depth": depth}, [index])
         for fold, count in enumerate(outline.fold_sizes)
@@ -60,7 +59,8 @@ def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verd
         labels = problem.y[block["rows"]]
         verdict = Verdict.of_scores(votes, labels)
         # A few votes cannot rank the doubtful labels; the further neighbours can.
-        dissent = (block["labels"][:, :MIN_DEPTH] != labels[:, None]).mean(axis=1) * (verdict.label_margin < 0)
+        further = block["labels"][:, : _least_depth(problem.x.width)]
+        dissent = (further != labels[:, None]).mean(axis=1) * (verdict.label_margin < 0)
         pieces.append((block["rows"], replace(verdict, label_margin=verdict.label_margin - dissent)))
     return Verdict.assemble(len(problem.y), pieces)
 
@@ -78,6 +78,11 @@ def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
     _require(params["k"], len(state["labels"]))
     neighbours, distances = search(state, x, params["k"])
     return Verdict.of_scores(_votes(state["labels"][neighbours], distances, int(state["labels"].max()) + 1, params))
+
+
+def _least_depth(width: int) -> int:
+    """Always find this many, so that a k added later needs no new search; fewer where each costs much to measure."""
+    return 32 if width <= 16_384 else 8
 
 
 def _require(k: int, available: int) -> None:

@@ -66,15 +66,21 @@ def search(index: Arrays, x: Matrix, depth: int, *, among: np.ndarray | None = N
         floors = (
             np.square(at - at.clip(lows[:, None], highs[:, None])).sum(axis=2) * (1 - SLACK) - SLACK * squares[queries]
         )
-        own_factors, own_squares, best_rows, best = (a[queries] for a in (factors, squares, nearest, distances))
+        own_factors = _chosen(factors, queries)
+        own_squares, best_rows, best = squares[queries], nearest[queries], distances[queries]
         for number in np.argsort(np.square(centres - at.mean(axis=0)).sum(axis=1)).tolist():
             tile, near = tiles[number], np.flatnonzero(floors[number] <= best[:, -1])
             if len(near):
                 bounds = buffer[: len(near) * (tile.stop - tile.start)].reshape(len(near), -1)
-                np.matmul(own_factors[near], references[tile].T, out=bounds)
+                np.matmul(_chosen(own_factors, near), references[tile].T, out=bounds)
                 keep_nearest(bounds, near, own_squares, values, points, places[tile], rows, best_rows, best)
         nearest[queries], distances[queries] = best_rows, best
     return nearest, distances
+
+
+def _chosen(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Without a copy if that is every row in order, as it often is where rows are wide."""
+    return array if len(rows) == len(array) and (np.diff(rows) > 0).all() else array[rows]
 
 
 def _search_plainly(
