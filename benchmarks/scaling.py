@@ -2,14 +2,13 @@
 
 import heapq
 import json
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 from benchmarks.__main__ import inputs_from, options
 from benchmarks.cases import CASES
-from benchmarks.timing import on_celery, timed
+from benchmarks.timing import from_nothing, on_celery
 from orchestrator.plan.images import open_source
 from orchestrator.plan.sweep import search, set_up
 from orchestrator.progress import Progress
@@ -56,10 +55,7 @@ def phases_of(config, store):
 
 
 def simulate(workers, phases, outcomes):
-    runner, empty_store = (
-        SimulatedRunner(workers, outcomes),
-        SimpleNamespace(identity=str, headers=lambda keys: [None] * len(keys)),
-    )
+    runner, empty_store = SimulatedRunner(workers, outcomes), SimpleNamespace(headers=lambda keys: [None] * len(keys))
     scheduler = Scheduler(empty_store, runner, Progress("", quiet=True))
     for units in phases:
         scheduler.run(units)
@@ -70,8 +66,7 @@ def main(inputs, home):
     config = CASES["mnist"].write_config(inputs, home)
     command, local = [IMGSWEEP, "run", "--config", config, "--out", "out"], {}
     for jobs in (2, 1):
-        shutil.rmtree(home / ".imgsweep", ignore_errors=True)
-        local[jobs] = timed([*command, "--jobs", jobs], cwd=home).seconds
+        local[jobs] = from_nothing([*command, "--jobs", jobs], home).seconds
     celery = {workers: on_celery(command, home / f"cluster-{workers}", workers).seconds for workers in (1, 2)}
     for name, times in (("local jobs", local), ("Celery workers", celery)):
         print(f"{name}: one {times[1]:.1f} s, two {times[2]:.1f} s = {times[1] / times[2]:.2f}x")

@@ -1,5 +1,6 @@
 """Times a command as a whole process, and watches its memory."""
 
+import shutil
 import subprocess
 import threading
 import time
@@ -73,3 +74,11 @@ def median(run):
     while len(timings) < 5 and timings[0].seconds < 4:
         timings.append(run())
     return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]
+
+
+def from_nothing(command, home, env=None):
+    """One timing, with an empty store and an empty folder `out`."""
+    for folder in (".imgsweep", "out"):
+        shutil.rmtree(home / folder, ignore_errors=True)
+    (home / "out").mkdir()
+    return timed(command, cwd=home, env=env)

@@ -76,8 +76,6 @@ class Scheduler:
 
     def missing(self, units: Sequence[Unit]) -> list[Unit]:
         """What has to be computed to have these units, needs first. What the store has is noted as done."""
-        if not self.outcomes:
-            self.store.identity()  # the store is made only now, so that bad input leaves nothing behind
         everything = with_needs(units)
         unknown = [unit for key, unit in everything.items() if key not in self.outcomes]
         keys = [key for unit in unknown for key in unit.makes or [unit.key]]

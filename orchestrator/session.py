@@ -19,7 +19,10 @@ T = TypeVar("T")
 MOST_REPEATED_LOSSES = 3
 
 
-def run_plan(plan: Callable[[Scheduler], T], resources: Resources, *, title: str) -> T:
+def run_plan(
+    plan: Callable[[Scheduler], T], resources: Resources, *, title: str, first: Callable[[], object] = lambda: None
+) -> T:
+    """`first` is called while the processes start, and before the store is made: it may refuse the input."""
     allow_many_open_files()
     store = open_store(resources.store)
     with (
@@ -27,6 +30,8 @@ def run_plan(plan: Callable[[Scheduler], T], resources: Resources, *, title: str
         closing(_runner(resources, store, progress)) as runner,
     ):
         try:
+            first()
+            store.identity()
             return _until_nothing_is_lost(plan, Scheduler(store, runner, progress))
         except KeyboardInterrupt:
             progress.note("Stopped. The same command goes on from here.")

@@ -149,8 +149,13 @@ class RemoteStore(Store):
         import aiohttp
         from botocore import exceptions, parsers
 
-        outages = (exceptions.ConnectionError, exceptions.HTTPClientError, aiohttp.ClientError, TimeoutError)
-        garbled = parsers.ResponseParserError  # how some servers throttle
+        outages = (
+            exceptions.ConnectionError,
+            exceptions.HTTPClientError,
+            aiohttp.ClientError,
+            TimeoutError,
+            parsers.ResponseParserError,  # how some servers throttle
+        )
         said = False
         while True:
             try:
@@ -160,10 +165,10 @@ class RemoteStore(Store):
             except FileNotFoundError:
                 _reached.add(self.location)
                 raise
-            except (*outages, garbled, OSError, exceptions.BotoCoreError) as error:
+            except (*outages, OSError, exceptions.BotoCoreError) as error:
                 if getattr(error, "errno", None) == errno.ENOSPC and not error.__cause__:  # the cache's own disk
                     raise
-                if not (self.location in _reached and (isinstance(error, (*outages, garbled)) or _passes(error))):
+                if not (self.location in _reached and (isinstance(error, outages) or _passes(error))):
                     raise StoreError(
                         f"cannot use the store {self.location} ({error}); check that its bucket exists and has room, "
                         "and AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"

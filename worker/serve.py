@@ -15,7 +15,7 @@ from imgsweep.errors import ImgsweepError, InputError
 from imgsweep.params import Params
 from tasks.execute import STEPS, execute
 from tasks.ledger import Ledger, connect, queue_name, unreachable
-from tasks.process import allow_many_open_files, reuse_freed_memory
+from tasks.process import allow_many_open_files
 from tasks.store import open_store
 from tasks.unit import Outcome, key_of
 from tasks.workspace import Workspace
@@ -34,7 +34,6 @@ def serve(*, broker: str, store: str, jobs: int) -> int:
         broker_transport="worker.consumer:Transport",
     )
     allow_many_open_files()
-    reuse_freed_memory()
     for module in set(STEPS.values()):  # before the fork, so that the children share them
         import_module(module)
     start_numba()

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from imgsweep.data.dataset import TRAIN, UNLABELLED, Dataset, Skipped, number_labels
-from imgsweep.data.listing import Listing, part_named, suffix
+from imgsweep.data.listing import Listing, part_named, stem, suffix
 from imgsweep.data.names import counted, in_natural_order, some
 from imgsweep.errors import InputError
 
@@ -86,7 +86,7 @@ def _read_splits(tree: Tree) -> tuple[dict[str, str], dict[str, int], list[str]]
 def _refuse_second_renderings(names: list[str]) -> None:
     first: dict[str, str] = {}
     for name in names:
-        if (other := first.setdefault(name.rpartition(".")[0], name)) != name and suffix(other) != suffix(name):
+        if (other := first.setdefault(stem(name), name)) != name and suffix(other) != suffix(name):
             raise InputError(
                 f"{some([other, name])} differ only in their extension, so one may be a mask or a second rendering. "
                 f"Choose one kind, for example with --include '*{suffix(other)}', or rename them if both are examples."

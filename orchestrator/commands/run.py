@@ -44,7 +44,7 @@ def run_sweep(flags: Params, config: str | os.PathLike[str] | None) -> Params:
             write_report(draft / "report.html", results, evidence)
         return {**results, "folder": str(folder)}
 
-    return run_plan(plan, resources, title=_short_name(settings.data))
+    return run_plan(plan, resources, title=_short_name(settings.data), first=dataset)
 
 
 def estimate_sweep(flags: Params, config: str | os.PathLike[str] | None) -> Params:
@@ -72,13 +72,15 @@ def estimate_sweep(flags: Params, config: str | os.PathLike[str] | None) -> Para
             "disk": images * (4 * sum(widths.values()) + 12 * len(trials)) + planner.disk,
         }
 
-    return run_plan(plan, resources.model_copy(update={"broker": None}), title=_short_name(settings.data))
+    return run_plan(
+        plan, resources.model_copy(update={"broker": None}), title=_short_name(settings.data), first=dataset
+    )
 
 
 def _checked(
     flags: Params, config: str | os.PathLike[str] | None
 ) -> tuple[Callable[[], Dataset], Settings, Resources, Path | None]:
-    """The data set is left for the plan to open, while its processes start."""
+    """The data set is left to be opened while the processes start."""
     arrays = flags["data"] if isinstance(flags.get("data"), tuple) else None
     settings, resources, out = sweep_options({**flags, "data": "arrays"} if arrays else flags, config)
     check_grid(settings)

@@ -3,8 +3,9 @@
 import math
 from bisect import bisect
 from collections.abc import Callable, Collection, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 
 import numpy as np
 from xxhash import xxh3_128_hexdigest
@@ -119,13 +120,12 @@ class Images:
         starts = [unit.shards[0].rows.start for unit in self.surveys]
         listed = np.delete(np.arange(len(self.dataset) + len(self.unreadable)), list(self.unreadable))
 
-        def fetch(row: int) -> bytes:
+        entry, found = cache(lambda shard: store.arrays(self.surveys[shard].key)), {}
+        for row in rows:
             shard = bisect(starts, listed[row]) - 1
-            with suppress(KeyError):
-                return store.arrays(self.surveys[shard].key)[str(listed[row] - starts[shard])].tobytes()
-            return b""
-
-        return {row: file for row, file in zip(rows, store.each(fetch, rows), strict=True) if file}
+            if (file := entry(shard).get(str(listed[row] - starts[shard]))) is not None:
+                found[row] = file.tobytes()
+        return found
 
     def extract_units(self, extractors: Sequence[Extractor]) -> list[Unit]:
         """For the shards that have a readable image."""

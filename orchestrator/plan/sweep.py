@@ -54,8 +54,8 @@ class Findings:
 def set_up(scheduler: Scheduler, dataset: Dataset, settings: Settings) -> Experiment:
     """Survey, split and extract."""
     images = Images.survey(scheduler, dataset, lambda look: _extraction(settings, look).distinct())
+    extraction, broken = _extraction(settings, images.look), {}  # first, as it may refuse
     split, described = _split(scheduler, images, settings)
-    extraction, broken = _extraction(settings, images.look), {}
     if not all(outcome.ok for outcome in scheduler.run(images.extract_units(extraction.distinct()))):
         broken = _isolate_failures(scheduler, images, extraction)
     measures = extraction.measure_units(scheduler.store, images, split.train)
@@ -67,8 +67,8 @@ def set_up(scheduler: Scheduler, dataset: Dataset, settings: Settings) -> Experi
 def rehearse(scheduler: Scheduler, dataset: Dataset, settings: Settings) -> tuple[Experiment, list[Unit]]:
     """The same without extracting anything, for a dry run; and the units that this leaves undone."""
     images = Images.survey(scheduler, dataset)
-    split, described = _split(scheduler, images, settings)
     extraction = _extraction(settings, images.look)
+    split, described = _split(scheduler, images, settings)
     measures = extraction.measure_units(scheduler.store, images, split.train)
     undone = scheduler.missing([*images.extract_units(extraction.distinct()), *measures.values()])
     cached = {name: outcome for name, unit in measures.items() if (outcome := scheduler.outcomes.get(unit.key))}
