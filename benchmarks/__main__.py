@@ -4,14 +4,13 @@ import argparse
 import fnmatch
 import json
 import os
-import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
 from benchmarks.cases import CASES, ROOT
 from benchmarks.inputs import Inputs
-from benchmarks.timing import median, on_celery, timed
+from benchmarks.timing import from_nothing, median, on_celery, timed
 from tests.support import IMGSWEEP
 
 
@@ -20,14 +19,8 @@ def compare(name, inputs, patience, celery):
     with TemporaryDirectory() as scratch:
         home = Path(scratch)
         command = [IMGSWEEP, "run", "--config", case.write_config(inputs, home), "--out", "out"]
-
-        def from_nothing():
-            for folder in (".imgsweep", "out"):
-                shutil.rmtree(home / folder, ignore_errors=True)
-            return timed(command, cwd=home)
-
         inputs.warm(case.data)
-        ours = median(from_nothing)
+        ours = median(lambda: from_nothing(command, home))
         results, stages = json.loads((home / "out" / "results.json").read_text()), {}
         for span in results["timeline"]:
             stages[span["stage"]] = stages.get(span["stage"], 0) + span["seconds"]

@@ -63,6 +63,8 @@ CASES = {
     **every_model("noisy", "noisy-labels.npz", SWEEPS),
     **every_model("many-classes", "many-classes.npz", SWEEPS),
     **every_model("wide", "corel1k", WIDE, features=["histogram"]),
+    **every_model("small-files", "small-files", ONE_FIT, settings=ONCE),
+    **every_model("large-photos", "large-photos", ONE_FIT, settings=ONCE),
     **every_feature("fashion", ("color", "lbp", "hog")),
     **every_feature("small-files", ("pixels", "color", "lbp", "hog")),
     **every_feature("large-photos", ("pixels", "histogram", "color", "lbp", "hog")),

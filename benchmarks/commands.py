@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +11,7 @@ from PIL import Image
 from sklearn.svm import SVC
 
 from benchmarks.__main__ import inputs_from, options
-from benchmarks.timing import median, timed
+from benchmarks.timing import from_nothing, median, timed
 from tests.support import IMGSWEEP
 
 PEER = """
@@ -24,11 +23,7 @@ print(*pickle.load(open(sys.argv[1], "rb")).predict(images), sep="\\n")
 
 def main(inputs, home):
     def seconds(*args, env=None, repeat=median):
-        def once():
-            shutil.rmtree(home / ".imgsweep", ignore_errors=True)
-            return timed([IMGSWEEP, *args], cwd=home, env=env)
-
-        return repeat(once).seconds
+        return repeat(lambda: from_nothing([IMGSWEEP, *args], home, env)).seconds
 
     print(f"--help: {seconds('--help'):.2f} s")
     uncompiled = {**os.environ, "NUMBA_CACHE_DIR": str(home / "compiled")}

@@ -1,6 +1,5 @@
 """The other commands, locally and on Celery, and the Python entry points: `python -m benchmarks.interfaces`."""
 
-import shutil
 import sys
 import time
 from pathlib import Path
@@ -13,7 +12,7 @@ from sklearnex.svm import SVC
 
 from benchmarks.__main__ import inputs_from, options
 from benchmarks.cases import CASES
-from benchmarks.timing import median, on_celery, timed
+from benchmarks.timing import from_nothing, median, on_celery, timed
 from imgsweep.estimators import GaussianClassifier, KNNClassifier, SVMClassifier
 from tests.support import IMGSWEEP
 
@@ -26,14 +25,8 @@ PCA(64).fit_transform(scale(load(Path(sys.argv[1]))[0].reshape(-1, 784).astype("
 """
 
 
-def from_nothing(command, home):
-    def once():
-        for folder in (".imgsweep", "out"):
-            shutil.rmtree(home / folder, ignore_errors=True)
-        (home / "out").mkdir()
-        return timed(command, cwd=home)
-
-    return median(once).seconds
+def typical_seconds(command, home):
+    return median(lambda: from_nothing(command, home)).seconds
 
 
 def commands(inputs, home):
@@ -54,7 +47,7 @@ def commands(inputs, home):
             ["eigen", fashion, "--out", "out"],
         ]
     ):
-        local = from_nothing([IMGSWEEP, *(f"out/{arg}" if arg == "model.imgsweep" else arg for arg in args)], home)
+        local = typical_seconds([IMGSWEEP, *(f"out/{arg}" if arg == "model.imgsweep" else arg for arg in args)], home)
         celery = on_celery([IMGSWEEP, *args], home / f"cluster-{number}", 2).seconds
         title = " ".join(str(getattr(arg, "name", arg)) for arg in args[:-2])
         print(f"{title}: {local:.2f} s; on Celery {celery:.2f} s", flush=True)
@@ -64,11 +57,13 @@ def commands(inputs, home):
 def functions(inputs, home):
     for case in ("corel", "fashion-knn"):
         config = CASES[case].write_config(inputs, home)
-        function = from_nothing([sys.executable, "-c", f"import orchestrator as o; o.sweep(config='{config}')"], home)
-        command = from_nothing([IMGSWEEP, "run", "--config", config], home)
+        function = typical_seconds(
+            [sys.executable, "-c", f"import orchestrator as o; o.sweep(config='{config}')"], home
+        )
+        command = typical_seconds([IMGSWEEP, "run", "--config", config], home)
         print(f"sweep() on {case}: {function:.2f} s; the command {command:.2f} s")
     predict = f"import imgsweep; imgsweep.load('run').predict('{inputs.path('small-files')}')"
-    print(f"load().predict() on small-files: {from_nothing([sys.executable, '-c', predict], home):.2f} s")
+    print(f"load().predict() on small-files: {typical_seconds([sys.executable, '-c', predict], home):.2f} s")
 
 
 def estimators(inputs):
