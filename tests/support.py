@@ -55,5 +55,5 @@ def write_class_folders(folder, classes=("cat", "dog", "owl"), each=20, side=24,
     for kind, name in enumerate(classes):
         (folder / name).mkdir(parents=True)
         for number in range(each):
-            Image.fromarray(striped_image(rng, kind, side)).save(folder / name / f"{number}.png")
+            Image.fromarray(striped_image(rng, kind, side)).save(folder / name / f"{number}.png", compress_level=0)
     return folder

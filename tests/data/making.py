@@ -6,20 +6,37 @@ import zlib
 
 import numpy as np
 from PIL import Image
+from scipy.cluster.vq import kmeans2
 
 from imgsweep.data.dataset import Dataset
 from imgsweep.data.decode import REDUCED_SIDE, flatten, read_raw, rescale
 from imgsweep.data.survey import join, summarise, survey_shard
 
+LOSSY_SETTINGS = {  # stated, as the encoders' defaults change between releases
+    "JPEG": {"quality": 75, "subsampling": "4:2:0"},
+    "WEBP": {"quality": 80},
+    "AVIF": {"quality": 75},
+    "HEIF": {"quality": 50},
+}
+
 
 def photo(seed, size=(96, 64)):
     """Smooth colour at two scales, different for each seed."""
     random = np.random.default_rng(seed)
-    coarse, fine = (Image.fromarray(random.integers(0, 230, (n, n, 3), np.uint8)).resize(size) for n in (4, 20))
-    return Image.blend(coarse, fine, 0.4)
+    grids = (Image.fromarray(random.integers(0, 230, (n, n, 3), np.uint8)) for n in (4, 20))
+    coarse, fine = (np.asarray(grid.resize(size, Image.Resampling.BICUBIC)) for grid in grids)
+    return Image.fromarray((0.6 * coarse + 0.4 * fine).astype(np.uint8))
+
+
+def in_256_colours(image):
+    """By a few rounds of k-means: Pillow's own choice of a palette changes between releases."""
+    colours = np.asarray(image, float).reshape(-1, 3)
+    palette, nearest = kmeans2(colours, colours[:: len(colours) // 256][:256], iter=5, minit="matrix")
+    return Image.fromarray(palette[nearest].astype(np.uint8).reshape(image.height, image.width, 3))
 
 
 def encode(image, kind="PNG", **options):
+    options = LOSSY_SETTINGS.get(kind, {}) | options
     stream = io.BytesIO()
     (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(stream, kind, **options)
     return stream.getvalue()

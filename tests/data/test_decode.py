@@ -13,11 +13,11 @@ from imgsweep.data.sources import from_arrays, open_images
 from imgsweep.data.survey import survey_shard
 from imgsweep.errors import UnreadableImage
 from imgsweep.previews import thumbnail
-from tests.data.making import decode, encode, photo, surveyed, write
+from tests.data.making import decode, encode, in_256_colours, photo, surveyed, write
 
 pillow_heif.register_heif_opener()
 KINDS = ["PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP", "PPM", "AVIF", "HEIF", "JPEG2000"]
-PHOTO = photo(0, (192, 128)).quantize(256).convert("RGB")  # few enough colours for a GIF
+PHOTO = in_256_colours(photo(0, (192, 128)))  # few enough colours for a GIF
 
 
 def error(first, second):

@@ -54,11 +54,11 @@ def test_a_fresh_process_repeats_the_test_predictions_without_the_store(tmp_path
 
 
 def test_many_files_go_through_the_pool_in_order_and_bad_ones_are_reported(trained, tmp_path):
-    photos = write_class_folders(tmp_path / "new", each=50, side=128)
+    photos = write_class_folders(tmp_path / "new", each=70, side=180)  # four shards or more, wherever they are cut
     (photos / "cat" / "3.png").write_bytes(b"not a picture")
     done = imgsweep("predict", trained / "run", "new", "--out", "labels.csv", cwd=tmp_path)
     rows = read_csv(tmp_path / "labels.csv")
-    names = [f"new/{kind}/{n}.png" for kind in ("cat", "dog", "owl") for n in range(50) if (kind, n) != ("cat", 3)]
+    names = [f"new/{kind}/{n}.png" for kind in ("cat", "dog", "owl") for n in range(70) if (kind, n) != ("cat", 3)]
     assert [row["image"] for row in rows] == names
     assert [row["predicted"] for row in rows] == library.load(trained / "run").predict(
         [tmp_path / name for name in names]
