@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
+INSTALL = $(BIN)/python -m pip install --quiet --constraint requirements.lock
 
-.PHONY: demo test lint bench redis
+.PHONY: demo test lint bench lock redis
 .PRECIOUS: $(VENV)/.with-%
 
 demo: $(VENV)/.installed
@@ -21,13 +22,19 @@ lint: $(VENV)/.with-lint
 bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
-$(VENV)/.installed: pyproject.toml
+# Needs uv. Versions stay as they are, unless ARGS=--upgrade.
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --all-extras --group build \
+	  pyproject.toml --output-file requirements.lock $(ARGS)
+
+$(VENV)/.installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) hatchling editables
+	$(INSTALL) --no-build-isolation --editable .
 	touch $@
 
 $(VENV)/.with-%: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(INSTALL) --no-build-isolation --editable ".[$*]"
 	touch $@
 
 redis:

@@ -6,14 +6,14 @@ ENV PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore PYTHONSAFEPATH=1 PYTHONUNBUFF
 WORKDIR /source
 
 # The dependencies first, so that a change to the code does not fetch them again.
-COPY pyproject.toml .
+COPY pyproject.toml requirements.lock ./
 RUN python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
 print(*p['dependencies'], *p['optional-dependencies']['s3'], sep='\n')" > requirements.txt \
-    && pip install --quiet -r requirements.txt
+    && pip install --quiet --constraint requirements.lock -r requirements.txt hatchling
 
 # Numba uses only a cache that it could write to, and the user is not known until a container starts.
 COPY . .
-RUN pip install --quiet --no-deps . && python -m worker.warm_up && chmod -R a+rwX $NUMBA_CACHE_DIR
+RUN pip install --quiet --no-deps --no-build-isolation . && python -m worker.warm_up && chmod -R a+rwX $NUMBA_CACHE_DIR
 
 WORKDIR /work
 ENTRYPOINT ["python", "-m", "worker.entrypoint"]
