@@ -59,7 +59,7 @@ services:
     <<: [*service, *image, *imgsweep]
     command: worker --jobs ${IMGSWEEP_WORKER_JOBS:-1}
     healthcheck:
-      test: [CMD, python, -m, worker.health]
+      test: [CMD, python, -m, imgsweep_worker.health]
       interval: 30s
       start_period: 30s
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from tasks.ledger import Roster
+from imgsweep_tasks.ledger import Roster
 from tests.cluster.harness import Cluster, sweep, until
 from tests.support import read_results
 

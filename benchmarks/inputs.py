@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from imgsweep.data.files import File, read_files
-from imgsweep.data.sources import open_dataset
+from imgsweep.reading.files import File, read_files
+from imgsweep.reading.sources import open_dataset
 
 
 @dataclass(frozen=True)

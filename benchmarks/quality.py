@@ -11,9 +11,9 @@ from PIL import Image
 
 import imgsweep
 from benchmarks.__main__ import inputs_from, options
-from imgsweep.data.sources import open_dataset
-from orchestrator import sweep
-from orchestrator.words import trial_name
+from imgsweep import sweep
+from imgsweep.reading.sources import open_dataset
+from imgsweep_orchestrator.output.words import trial_name
 
 WIDE_FEATURES = [
     *("color", "lbp invariant=false,true", "hog deskew=false,true", "pixels", "pixels scale=standard pca=16"),

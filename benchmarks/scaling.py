@@ -9,12 +9,12 @@ from types import SimpleNamespace
 from benchmarks.__main__ import inputs_from, options
 from benchmarks.cases import CASES
 from benchmarks.timing import from_nothing, on_celery
-from orchestrator.plan.images import open_source
-from orchestrator.plan.sweep import search, set_up
-from orchestrator.progress import Progress
-from orchestrator.scheduler import Scheduler
-from orchestrator.session import run_plan
-from orchestrator.settings import sweep_options
+from imgsweep_orchestrator.engine.progress import Progress
+from imgsweep_orchestrator.engine.scheduler import Scheduler
+from imgsweep_orchestrator.engine.session import run_plan
+from imgsweep_orchestrator.plan.images import open_source
+from imgsweep_orchestrator.plan.sweep import search, set_up
+from imgsweep_orchestrator.settings import sweep_options
 from tests.support import IMGSWEEP
 
 DISPATCH_SECONDS = 0.004  # what Celery adds to a task

@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from imgsweep.classifiers import family
+from imgsweep.classifiers.direct import prepared, problem_of
 from imgsweep.errors import InputError
 from imgsweep.matrix import Matrix
-from imgsweep.models import family
-from imgsweep.models.direct import prepared, problem_of
 from imgsweep.params import Params, checked
 
 _DTYPES = (np.float32, np.uint8)

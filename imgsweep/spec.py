@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 
+from imgsweep.classifiers import FAMILIES, family
 from imgsweep.errors import InputError
 from imgsweep.features import feature
-from imgsweep.models import FAMILIES, family
 from imgsweep.params import Param, Params, with_defaults
 
 MAX_COMBINATIONS = 100_000

@@ -5,7 +5,7 @@ from sklearn.preprocessing import StandardScaler
 
 from imgsweep import pca
 from imgsweep.matrix import Matrix
-from tests.models.cases import blobs
+from tests.classifiers.cases import blobs
 
 
 @pytest.mark.parametrize("standardize", [False, True])

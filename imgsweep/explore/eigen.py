@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from imgsweep.data.look import Look
+from imgsweep.dataset.look import Look
 from imgsweep.errors import InputError
-from imgsweep.extraction import Extractor
 from imgsweep.features import feature
 from imgsweep.matrix import Matrix, column_moments
 from imgsweep.params import with_defaults
 from imgsweep.pca import Projection, fit_projection
+from imgsweep.pipeline.extraction import Extractor
 
 DEFAULT_COMPONENTS = 64
 DEFAULT_SIDE = 64  # of images too large or too unlike to be taken as they are

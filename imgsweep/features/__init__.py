@@ -5,7 +5,7 @@ from typing import Protocol, cast
 
 import numpy as np
 
-from imgsweep.data.look import Look
+from imgsweep.dataset.look import Look
 from imgsweep.errors import InputError
 from imgsweep.params import Param, Params
 

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from imgsweep.data.look import Look
+from imgsweep.dataset.look import Look
 from imgsweep.features import imaging
 from imgsweep.params import Param, Params
 

@@ -1,6 +1,6 @@
 """The features that a sweep tries when none is asked for."""
 
-from imgsweep.data.look import Look
+from imgsweep.dataset.look import Look
 
 THUMBNAIL_PIXELS = 64 * 64  # images so small are usually cropped and centred, and have little texture
 MANY_IMAGES = 15_000  # from here on, each feature costs minutes

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from imgsweep.data.look import Look
+from imgsweep.dataset.look import Look
 from imgsweep.errors import InputError
 from imgsweep.features import imaging
 from imgsweep.params import Param, Params

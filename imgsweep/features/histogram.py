@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from imgsweep.data.look import Look
+from imgsweep.dataset.look import Look
 from imgsweep.errors import InputError
 from imgsweep.features import imaging
 from imgsweep.params import Param, Params

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from imgsweep.data.look import Look
+from imgsweep.dataset.look import Look
 
 SIZES = (16, 24, 28, 32, 48, 64, 96, 128, 192, 256)
 INK_HEIGHT, INK_WIDTH = 0.21, 0.13  # standard deviations of a typical character, as shares of its frame

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from imgsweep.data.look import Look
+from imgsweep.dataset.look import Look
 from imgsweep.features import imaging
 from imgsweep.params import Param, Params
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 from redis import RedisError
 
-from tasks.ledger import Roster, connect
+from imgsweep_tasks.ledger import Roster, connect
 from tests.support import ENVIRONMENT, IMGSWEEP, findings
 
 PATIENCE = 120  # seconds; only a broken test waits this long

@@ -12,9 +12,9 @@ import pytest
 from kombu.exceptions import OperationalError
 
 import imgsweep
+from imgsweep_worker.app import make_app
 from tests.cluster.harness import alive, sweep, until
 from tests.support import read_results
-from worker.app import make_app
 
 PASSWORD = "open-sesame-4711"
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tasks.ledger import Ledger, Standing, without_password
-from tasks.unit import Outcome
+from imgsweep_tasks.ledger import Ledger, Standing, without_password
+from imgsweep_tasks.unit import Outcome
 
 FIRST, SECOND = Outcome("ok", {"score": 1}), Outcome("ok", {"score": 2})
 

@@ -5,10 +5,10 @@ import signal
 
 import pytest
 
-from tasks.unit import key_of
+from imgsweep_tasks.unit import key_of
+from imgsweep_worker.app import RUN_UNIT, make_app, make_queue
 from tests.cluster.harness import sweep, until
 from tests.support import read_results
-from worker.app import RUN_UNIT, make_app, make_queue
 
 
 @pytest.mark.parametrize("options", [(), ("--appendonly", "yes", "--appendfsync", "always")], ids=["amnesia", "aof"])

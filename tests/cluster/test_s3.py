@@ -13,9 +13,8 @@ import numpy as np
 import pytest
 
 from imgsweep.errors import InputError
-from tasks import remote_store
-from tasks.store import LostEntry, StoreError, open_store
-from tasks.unit import key_of
+from imgsweep_tasks.store import LostEntry, StoreError, open_store, remote
+from imgsweep_tasks.unit import key_of
 from tests.cluster.harness import S3_SECRET, Cluster, free_ports, sweep, until
 from tests.support import read_results
 
@@ -66,7 +65,7 @@ def test_a_damaged_object_is_discarded(on_machine, keep):
     here, key = on_machine("here"), key_of(1)
     here.put(key, {}, {"values": np.arange(100)})
     damaged = (here.folder / "entries" / key).read_bytes()[:keep]
-    remote_store._client(os.getpid()).pipe_file(f"{here.root}/entries/{key}", damaged)
+    remote._client(os.getpid()).pipe_file(f"{here.root}/entries/{key}", damaged)
     assert (here.header(key) is None) == (keep == 0)
     with pytest.raises(LostEntry):
         on_machine("there").arrays(key)
@@ -137,7 +136,7 @@ def test_throttling_is_waited_out_and_a_full_bucket_is_not(tmp_path, monkeypatch
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
         for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "IMGSWEEP_CACHE"):
             monkeypatch.setenv(name, str(tmp_path))
-        monkeypatch.setattr(remote_store, "_client", cache(remote_store._client.__wrapped__))
+        monkeypatch.setattr(remote, "_client", cache(remote._client.__wrapped__))
         store = open_store(f"s3://bucket/{status}")
         assert store.header(key_of(1)) is None
         with nullcontext() if passes else pytest.raises(StoreError, match="has room"):

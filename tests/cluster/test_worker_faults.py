@@ -4,7 +4,7 @@ import os
 import signal
 import time
 
-from tasks.ledger import LEASE_SECONDS
+from imgsweep_tasks.ledger import LEASE_SECONDS
 from tests.cluster.harness import alive, sweep, until
 from tests.support import read_results
 

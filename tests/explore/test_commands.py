@@ -12,7 +12,7 @@ from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
-from orchestrator.commands.pictures import unique_stems
+from imgsweep_orchestrator.cli.per_image import unique_stems
 from tests.cluster.harness import Cluster
 from tests.report.browser import browser, open_report
 from tests.support import ENVIRONMENT, IMGSWEEP, imgsweep, read_csv, read_results, striped_image, write_class_folders

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from imgsweep.data.look import Look
+from imgsweep.dataset.look import Look
 from imgsweep.features import feature
 from imgsweep.params import with_defaults
 

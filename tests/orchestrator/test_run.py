@@ -17,12 +17,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from imgsweep import load
-from imgsweep.data.sources import open_dataset
-from imgsweep.data.splits import make_split
-from imgsweep.models import FAMILIES
-from orchestrator import sweep
-from tasks.shards import cut_shards
+from imgsweep import load, sweep
+from imgsweep.classifiers import FAMILIES
+from imgsweep.dataset.splits import make_split
+from imgsweep.reading.sources import open_dataset
+from imgsweep_tasks.shards import cut_shards
 from tests.support import findings, imgsweep, read_csv, read_results, write_class_folders
 
 GRID = ["--feature", "pixels", "--model", "knn k=1,3", "--model", "svm C=1,10", "--model", "gaussian c=100,1000"]

@@ -13,10 +13,10 @@ import pytest
 from PIL import Image
 
 import imgsweep as library
+from imgsweep import sweep
+from imgsweep.classifiers import FAMILIES
 from imgsweep.errors import InputError
 from imgsweep.features import FEATURES
-from imgsweep.models import FAMILIES
-from orchestrator import sweep
 from tests.support import imgsweep, read_csv, read_results, write_class_folders
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"

@@ -1,10 +1,10 @@
 from contextlib import closing
 
-from orchestrator.progress import Progress
-from orchestrator.runners.local import LocalRunner
-from orchestrator.scheduler import Scheduler
-from tasks.store import Store
-from tasks.unit import Unit
+from imgsweep_orchestrator.engine.progress import Progress
+from imgsweep_orchestrator.engine.runners.local import LocalRunner
+from imgsweep_orchestrator.engine.scheduler import Scheduler
+from imgsweep_tasks.store import Store
+from imgsweep_tasks.unit import Unit
 
 
 def test_long_chains_start_first_and_then_large_units(tmp_path):

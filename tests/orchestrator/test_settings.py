@@ -1,7 +1,7 @@
 import pytest
 
 from imgsweep.errors import InputError
-from orchestrator.settings import Grid, resources_from, sweep_options, to_toml
+from imgsweep_orchestrator.settings import Grid, resources_from, sweep_options, to_toml
 
 CLEAN = 'data = "digits"\ntest_size = 0.3\nstratify = false\n\n[[grid]]\nfeatures = ["pixels"]\nmodels = ["knn k=1"]\n'
 

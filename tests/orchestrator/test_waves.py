@@ -5,7 +5,8 @@ import threading
 import numpy as np
 import pytest
 
-from orchestrator import sweep, waves
+from imgsweep import sweep
+from imgsweep_orchestrator.engine import waves
 
 
 def test_a_wave_does_not_wait_for_later_items_and_an_error_is_not_lost(monkeypatch):
@@ -39,7 +40,7 @@ def test_closing_stops_the_thread(monkeypatch):
 
 
 def test_a_stage_is_not_called_finished_between_waves(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("orchestrator.plan.images.in_waves", lambda shards: ([shard] for shard in shards))
+    monkeypatch.setattr("imgsweep_orchestrator.plan.images.in_waves", lambda shards: ([shard] for shard in shards))
     images = np.random.default_rng(0).integers(0, 256, (9000, 4, 4), np.uint8)
     grid = {"features": "pixels", "models": "bernoulli threshold=9", "folds": 0}
     sweep((images, np.arange(9000) % 2), **grid, store=tmp_path / "store", out=tmp_path / "out", jobs=1)

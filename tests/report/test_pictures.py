@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from imgsweep.data.look import Look
-from imgsweep.data.sources import open_images
-from orchestrator.plan.images import Images
-from orchestrator.report.pictures import by_turns, thumbnails
-from orchestrator.session import run_plan
-from orchestrator.settings import Resources
-from tests.data.making import encode, photo, write
+from imgsweep.dataset.look import Look
+from imgsweep.reading.sources import open_images
+from imgsweep_orchestrator.engine.session import run_plan
+from imgsweep_orchestrator.output.report.thumbnails import by_turns, thumbnails
+from imgsweep_orchestrator.plan.images import Images
+from imgsweep_orchestrator.settings import Resources
+from tests.making import encode, photo, write
 from tests.report.browser import pixels_of
 
 
@@ -40,8 +40,8 @@ def test_a_large_photo_is_small_and_upright_and_a_lost_file_is_left_out(tmp_path
 
 
 def test_large_photos_are_drawn_from_the_survey_as_from_their_files(tmp_path, monkeypatch):
-    monkeypatch.setattr("tasks.shards.SHARD_BYTES", 1)
-    monkeypatch.setattr("tasks.shards.FEWEST_FILES", 4)
+    monkeypatch.setattr("imgsweep_tasks.shards.SHARD_BYTES", 1)
+    monkeypatch.setattr("imgsweep_tasks.shards.FEWEST_FILES", 4)
     for number in range(40):
         write(tmp_path, f"{number}.jpg", content=encode(photo(number, (640, 480)), "JPEG") if number % 9 else b"cut")
 

@@ -6,11 +6,12 @@ import pytest
 from PIL import Image
 from sklearn.metrics import precision_recall_fscore_support
 
-from imgsweep.data.look import Look
-from imgsweep.data.sources import from_arrays
-from orchestrator import sweep, words
-from orchestrator.merge import Evidence
-from orchestrator.report import write_report
+from imgsweep import sweep
+from imgsweep.dataset.look import Look
+from imgsweep.reading.sources import from_arrays
+from imgsweep_orchestrator.output import words
+from imgsweep_orchestrator.output.merge import Evidence
+from imgsweep_orchestrator.output.report import write_report
 from tests.report.browser import pixels_of
 from tests.support import imgsweep, read_csv, read_results, write_class_folders
 

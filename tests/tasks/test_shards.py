@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from imgsweep.data.files import File
-from tasks.shards import KEPT_FILE_BYTES, ChangedFile, cut_shards
+from imgsweep.reading.files import File
+from imgsweep_tasks.shards import KEPT_FILE_BYTES, ChangedFile, cut_shards
 
 
 def test_a_shard_never_gives_other_bytes_than_those_that_named_it(tmp_path):

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from imgsweep.errors import ImgsweepError, InputError
-from tasks.entry import MAPPED_FROM
-from tasks.store import LostEntry, Store
-from tasks.unit import key_of
+from imgsweep_tasks.store import LostEntry, Store
+from imgsweep_tasks.store.entry import MAPPED_FROM
+from imgsweep_tasks.unit import key_of
 
 KEY = key_of("any")
 ARRAYS = arrays.arrays(st.sampled_from("?Bifd"), arrays.array_shapes(min_dims=0, min_side=0))

@@ -1,9 +1,9 @@
 import pytest
 
 from imgsweep.errors import InputError
-from imgsweep.extraction import Extractor
-from tasks.store import Store
-from tasks.workspace import Workspace
+from imgsweep.pipeline.extraction import Extractor
+from imgsweep_tasks.store import Store
+from imgsweep_tasks.workspace import Workspace
 
 
 def test_only_the_users_own_machine_reads_a_folder_that_a_feature_names(tmp_path):

@@ -12,7 +12,7 @@ from imgsweep.threads import use_one_thread
 
 use_one_thread()
 
-from tasks.steps import models  # noqa: E402
+from imgsweep_tasks.steps import models  # noqa: E402
 
 FOLDER, real_trial = Path(os.environ["FAULTS"]), models.trial
 

@@ -1,0 +1,143 @@
+"""One normal distribution a class, its covariance widened by c I.
+
+With (v, a) the covariance's eigenvalues and axes, and r the part of x - mean that no axis spans,
+-2 log density = sum (a . (x - mean))^2 / (v + c) + |r|^2 / c + sum log(1 + v / c) + a term that all classes share.
+So one eigendecomposition and one projection serve every c.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from imgsweep.classifiers.base import Block, Outline, Problem, Verdict, on_path, rounded
+from imgsweep.matrix import Arrays, Matrix, runs
+from imgsweep.params import Param, Params
+from imgsweep.pca import row_axes, scatter_axes
+
+VERSION = 1
+SWEPT = "c"
+PARAMS = {"c": Param(kind=float, low=1e-20)}
+
+BLOCK_PRODUCTS = 2e10  # multiplications in a block: about a quarter of a second
+
+
+def default_path(outline: Outline) -> list[float]:
+    unit = outline.spread.total_variance / outline.width or 1
+    return rounded(unit * step for step in (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30))
+
+
+def default_settings(outline: Outline) -> list[Params]:
+    return [] if outline.sparse else [{}]
+
+
+def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:
+    classes = len(outline.class_sizes)
+    products = outline.rows * outline.width * (min(outline.rows / classes, outline.width) + 100)
+    batches = runs(classes, int(BLOCK_PRODUCTS / products))
+    memory = 12 * max(outline.class_sizes) * outline.width
+    disk = 4 * len(path) * outline.rows * classes // len(batches)
+    step, args = ("normals", {}) if fit else ("densities", {"path": list(path)})
+    return [Block(step, {"classes": [batch.start, batch.stop], **args}, memory=memory, disk=disk) for batch in batches]
+
+
+def prepare(problem: Problem, step: str, args: Params, needs: Sequence[Arrays]) -> Arrays:
+    labels = range(*args["classes"])
+    if step == "normals":
+        fitted = {label: vars(next(_normals(problem, label, [None]))) for label in labels}
+        return {f"{name}{label}": array for label, arrays in fitted.items() for name, array in arrays.items()}
+    path = np.array(args["path"], np.float64)
+    scores = np.zeros((len(path), len(labels), len(problem.y)), np.float32)
+    by_fold = zip(*(_normals(problem, label, range(problem.folds)) for label in labels), strict=True)
+    for fold, normals in enumerate(by_fold):
+        queries = problem.queries(fold)
+        scores[:, :, queries] = _scores(normals, problem.x[queries], path)
+    return {"path": path, "scores": scores}
+
+
+def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verdict:
+    scores = np.concatenate([block["scores"][on_path(block, params["c"])] for block in blocks]).T
+    queries = np.flatnonzero(problem.fold >= 0)
+    return Verdict.assemble(len(scores), [(queries, Verdict.of_scores(scores[queries], problem.y[queries]))])
+
+
+def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
+    return int(np.minimum(np.bincount(problem.y), problem.x.width + 1).sum()) * problem.x.width
+
+
+def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
+    return {name: array for block in blocks for name, array in block.items()}
+
+
+def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
+    names = [field.name for field in fields(Normal)]
+    normals = [Normal(*(state[f"{name}{label}"] for name in names)) for label in range(len(state) // len(names))]
+    return Verdict.of_scores(_scores(normals, x, np.array([params["c"]], np.float64))[0].T)
+
+
+@dataclass(frozen=True)
+class Normal:
+    prior: np.ndarray
+    mean: np.ndarray
+    varying: np.ndarray  # which columns the axes are given in; the class is constant in the others
+    variances: np.ndarray
+    axes: np.ndarray
+
+    def log_density(self, columns: np.ndarray, path: np.ndarray) -> np.ndarray:
+        """(values of c, images), for images that are the columns of an array."""
+        inside, outside = columns[self.varying], columns[~self.varying]
+        inside -= self.mean[self.varying, None]
+        outside -= self.mean[~self.varying, None]
+        along = np.square(self.axes @ inside)
+        residual = np.einsum("ij,ij->j", outside, outside).astype(np.float64)
+        if len(self.axes) < len(inside):
+            residual += np.maximum(np.einsum("ij,ij->j", inside, inside) - along.sum(axis=0), 0)
+        c = path[:, None]
+        distance = (1 / (self.variances + c)).astype(np.float32) @ along + residual / c
+        return np.log(self.prior) - (distance + np.log1p(self.variances / c).sum(axis=1, keepdims=True)) / 2
+
+
+def _normals(problem: Problem, label: int, folds: Sequence[int | None]) -> Iterator[Normal]:
+    """One class's distribution without each of the folds in turn. Scatter matrices add up, so it is read once."""
+    rows = np.flatnonzero(problem.y == label)
+    values, fold = problem.x[rows].dense(problem.x.dtype), problem.fold[rows]
+    varying = (values != values[0]).any(axis=0)
+    origin = values.mean(axis=0, dtype=np.float64)
+    values, centre = values.compress(varying, axis=1), origin[varying]
+    tall = len(values) > values.shape[1]
+    moments = {f: _moments(values[fold == f], centre) for f in np.unique(fold)} if tall else {}
+    for left_out in folds:
+        fitted = fold != left_out
+        count = fitted.sum()
+        if tall:
+            sums, scatter = map(sum, zip(*(own for f, own in moments.items() if f != left_out), strict=True))
+            shift = sums / count
+            spread, axes = scatter_axes(scatter - count * np.outer(shift, shift))
+        else:
+            points = values[fitted] - centre
+            shift = points.mean(axis=0)
+            spread, axes = row_axes(np.subtract(points, shift, out=points))
+        mean = origin.copy()
+        mean[varying] += shift
+        prior = np.array(count / (problem.fold != left_out).sum())
+        yield Normal(prior, mean.astype(np.float32), varying, spread / count, axes.astype(np.float32))
+
+
+def _moments(values: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sum and the scatter matrix of rows measured from the centre, in float64."""
+    sums, scatter = np.zeros(len(centre)), np.zeros((len(centre), len(centre)))
+    for run in runs(len(values), 2048):
+        points = values[run] - centre
+        sums += points.sum(axis=0)
+        scatter += points.T @ points
+    return sums, scatter
+
+
+def _scores(normals: Sequence[Normal], x: Matrix, path: np.ndarray) -> np.ndarray:
+    """(values of c, classes, images)"""
+    scores = np.empty((len(path), len(normals), len(x)), np.float32)
+    for rows, chunk in x.chunks(x.dtype, cells=1 << 19):
+        columns = np.ascontiguousarray(chunk.T).astype(np.float32, copy=False)
+        for index, normal in enumerate(normals):
+            scores[:, index, rows] = normal.log_density(columns, path)
+    return scores

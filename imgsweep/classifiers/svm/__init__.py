@@ -1,0 +1,153 @@
+"""Support vector machines, one class against another, with the votes counted as libsvm does."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from imgsweep.classifiers.base import CLASS_WEIGHT, Block, Outline, Problem, Verdict, on_path, rounded
+from imgsweep.classifiers.svm.kernel import Kernel, Points, gamma_of, is_centred, origin_of
+from imgsweep.classifiers.svm.voting import Machine
+from imgsweep.errors import FitError
+from imgsweep.matrix import Arrays, Matrix
+from imgsweep.params import Param, Params
+
+VERSION = 1
+SWEPT = "C"
+PARAMS = {
+    "C": Param(kind=float, low=1e-20),
+    "kernel": Param(default="rbf", words=("rbf", "poly", "linear")),
+    "degree": Param(default=3, kind=int, low=1, high=20),
+    "gamma": Param(default="scale", kind=float, low=1e-30, words=("scale", "auto")),
+    "class_weight": CLASS_WEIGHT,
+}
+
+GRAM_ROWS = 4096  # up to here, all dot products are computed at once
+GROUP_ROWS = 1024  # small classes are solved in groups of about this many rows
+
+
+def default_path(outline: Outline) -> list[float]:
+    return [1, 3, 10] if outline.rows > 10_000 else [0.3, 1, 3, 10, 30, 100]
+
+
+def default_settings(outline: Outline) -> list[Params]:
+    mean_squared_distance = 2 * outline.spread.total_variance or 1
+    steps = (1, 2) if outline.rows > 10_000 else (0.25, 0.5, 1, 2)
+    gammas = [] if outline.sparse else rounded(step / mean_squared_distance for step in steps)
+    return [{"gamma": gamma, "class_weight": "balanced"} for gamma in gammas]
+
+
+def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:
+    """The final model is solved beside the folds, from the same kernel values, so fitting needs the same blocks."""
+    sizes, gram, blocks = outline.class_sizes, [], []
+    if outline.rows <= GRAM_ROWS:
+        memory, disk = 4 * outline.rows * (outline.width + outline.rows), 4 * outline.rows**2
+        gram = [Block("gram", {"centred": is_centred(params["kernel"])}, memory=memory, disk=disk)]
+    for first, second in combinations_with_replacement(_class_groups(sizes), 2):
+        if first != second or first[1] - first[0] > 1:
+            rows = sum(sum(sizes[slice(*group)]) for group in {first, second})
+            single = first[1] - first[0] == second[1] - second[0] == 1
+            args = {"first": first, "second": second, "pooled": single and rows > GRAM_ROWS, "final": outline.final}
+            memory, disk = 8 * rows * outline.width + min(8 * rows**2, 900 << 20), 16 * rows * len(path)
+            blocks.append(Block("pairs", {**args, "path": list(path), **params}, gram, memory, disk))
+    return [*gram, *blocks]
+
+
+def _class_groups(sizes: Sequence[int]) -> list[tuple[int, int]]:
+    """Runs of classes. Beside a class so large that its pairs need the pool solver, every class stands alone."""
+    limit = GROUP_ROWS if max(sizes) + GROUP_ROWS <= GRAM_ROWS else 0
+    groups, start = [], 0
+    for stop in range(1, len(sizes) + 1):
+        if stop == len(sizes) or sum(sizes[start : stop + 1]) > limit:
+            groups.append((start, stop))
+            start = stop
+    return groups
+
+
+def prepare(problem: Problem, step: str, args: Params, needs: Sequence[Arrays]) -> Arrays:
+    if step == "gram":
+        values = problem.x.dense()
+        values -= origin_of(problem.x, centred=args["centred"])
+        return {"dots": values @ values.T}
+    from imgsweep.classifiers.svm.pairs import solve_pairs
+
+    return solve_pairs(problem, _kernel(problem, args), args, needs[0]["dots"] if needs else None)
+
+
+def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verdict:
+    """A row that wins every pair of its own class cannot be outvoted, so only the others are put to all pairs."""
+    worst = np.full(len(problem.y), np.inf, np.float32)
+    for block, step in _solved(blocks, params):
+        worst[block["rows"]] = np.minimum(worst[block["rows"]], block["worst"][step])
+    queries = np.flatnonzero(problem.fold >= 0)
+    pieces = [(queries, Verdict(problem.y[queries], worst[queries], worst[queries]))]
+    kernel = _kernel(problem, params)
+    for fold in range(problem.folds):
+        contested = np.flatnonzero((problem.fold == fold) & (worst <= 0))
+        if len(contested):
+            support, machine = _machine(problem, params, blocks, fold)
+            if "dots" in blocks[0]:
+                values = partial(_look_up, kernel, blocks[0]["dots"], contested, support)
+            else:
+                origin = origin_of(problem.x, centred=is_centred(kernel.name))
+                vectors = Points.of(problem.x[support].dense(problem.x.dtype), origin)
+                values = partial(_compute, kernel, origin, problem.x[contested], vectors)
+            pieces.append((contested, machine.vote(values, len(contested), problem.y[contested])))
+    return Verdict.assemble(len(problem.y), pieces)
+
+
+def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
+    support = [block["support"][block["multipliers"][step, -1] > 0] for block, step in _solved(blocks, params)]
+    return len(np.unique(np.concatenate(support))) * (problem.x.width + problem.classes)
+
+
+def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
+    support, machine = _machine(problem, params, blocks, -1)
+    return {
+        **vars(machine),
+        "vectors": problem.x[support].dense(problem.x.dtype),
+        "origin": origin_of(problem.x, centred=is_centred(params["kernel"])),
+        "gamma": np.array(_kernel(problem, params).gamma),
+    }
+
+
+def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
+    kernel = Kernel(params["kernel"], float(state["gamma"]), params["degree"])
+    vectors = Points.of(state["vectors"], state["origin"])
+    machine = Machine(state["multipliers"], state["bounds"], state["bias"])
+    return machine.vote(partial(_compute, kernel, state["origin"], x, vectors), len(x), None)
+
+
+def _kernel(problem: Problem, params: Params) -> Kernel:
+    return Kernel(params["kernel"], gamma_of(params, problem.spread), params["degree"])
+
+
+def _look_up(kernel: Kernel, dots: np.ndarray, queries: np.ndarray, support: np.ndarray, run: slice) -> np.ndarray:
+    squares = dots.diagonal()
+    return kernel.of_dots(dots[queries[run]].take(support, axis=1), squares[queries[run]], squares[support])
+
+
+def _compute(kernel: Kernel, origin: np.ndarray, queries: Matrix, vectors: Points, run: slice) -> np.ndarray:
+    return kernel.between(Points.of(queries[run].dense(), origin), vectors)
+
+
+def _solved(blocks: Sequence[Arrays], params: Params) -> list[tuple[Arrays, int]]:
+    """The blocks of pairs, each with the place of this C on its path."""
+    solved = [(block, on_path(block, params["C"])) for block in blocks if "pairs" in block]
+    if not all(block["converged"][step] for block, step in solved):
+        raise FitError("the solver did not converge; try a smaller C or gamma, or scale=standard")
+    return solved
+
+
+def _machine(problem: Problem, params: Params, blocks: Sequence[Arrays], fit: int) -> tuple[np.ndarray, Machine]:
+    """One fit's support rows, by class, with their multipliers against each rival class and the pairs' biases."""
+    multipliers = np.zeros((len(problem.y), problem.classes), np.float32)
+    bias = np.zeros((problem.classes, problem.classes), np.float32)
+    for block, step in _solved(blocks, params):
+        multipliers[block["support"], block["rival"]] = block["multipliers"][step, fit]
+        bias[block["pairs"][:, 0], block["pairs"][:, 1]] = block["bias"][step, fit]
+    support = np.flatnonzero(multipliers.any(axis=1))
+    support = support[np.argsort(problem.y[support], kind="stable")]
+    bounds = np.searchsorted(problem.y[support], np.arange(problem.classes + 1))
+    return support, Machine(multipliers[support], bounds, bias - bias.T)

@@ -1,0 +1,70 @@
+"""One block of an SVM: some class pairs, solved for every fold and every C on a path."""
+
+from itertools import combinations, product
+
+import numpy as np
+
+from imgsweep.classifiers.base import Problem
+from imgsweep.classifiers.svm.kernel import Kernel, Points, is_centred, origin_of
+from imgsweep.classifiers.svm.solver import Pool, solve_path, with_known_kernel
+from imgsweep.matrix import Arrays, Matrix
+from imgsweep.params import Params
+
+
+def solve_pairs(problem: Problem, kernel: Kernel, args: Params, dots: np.ndarray | None) -> Arrays:
+    """Solve each class of args["first"] against each later class of args["second"].
+
+    The result lists the (row, rival class) entries that are a support vector in some fit, with their multipliers as
+    (C, fits, entries), and for each row `worst`: its lowest held-out decision in favour of its own class.
+    """
+    first, second = range(*args["first"]), range(*args["second"])
+    pairs = np.array(list(combinations(first, 2) if first == second else product(first, second)))
+    by_class = {label: np.flatnonzero(problem.y == label) for label in sorted({*first, *second})}
+    rows = np.concatenate(list(by_class.values()))
+    places = {label: np.flatnonzero(problem.y[rows] == label) for label in by_class}
+    members = np.concatenate([places[label] for label in pairs.ravel().tolist()])
+    sizes = np.bincount(problem.y)[pairs]
+    bounds = np.cumsum([0, *sizes.sum(axis=1)])
+    label = np.tile([1.0, -1.0], len(pairs)).repeat(sizes.ravel())
+
+    if dots is not None:
+        squares = dots.diagonal()[rows]
+        kernel.check(squares)
+        converge = with_known_kernel(kernel.of_dots(dots[np.ix_(rows, rows)], squares, squares), members, bounds)
+    else:
+        points = _points(problem.x[rows], origin_of(problem.x, centred=is_centred(kernel.name)))
+        kernel.check(points.squares)
+        if args["pooled"]:
+            converge = Pool(kernel, points, label)
+        else:
+            converge = with_known_kernel(kernel.between(points, points), members, bounds)
+
+    fits = [*range(problem.folds), *([None] if args["final"] else [])]
+    weights = np.stack([problem.weights(fold, args["class_weight"])[rows[members]] for fold in fits])
+    own_fit = (problem.fold[rows[members]].clip(0), np.arange(len(members)))
+    worst = np.full((len(args["path"]), len(rows)), np.inf)
+    multipliers, biases, converged = [], [], []
+    for step, solution in enumerate(solve_path(converge, label, bounds, weights, args["path"])):
+        np.minimum.at(worst[step], members, label * solution.decisions[own_fit])
+        multipliers.append(np.abs(solution.beta).astype(np.float32))
+        biases.append(solution.bias)
+        converged.append(solution.converged)
+    support = np.any(multipliers, axis=(0, 1))
+    return {
+        "path": np.array(args["path"], np.float64),
+        "converged": np.array(converged),
+        "pairs": pairs,
+        "bias": np.array(biases, np.float32),
+        "support": rows[members[support]].astype(np.int32),
+        "rival": pairs[:, ::-1].ravel().repeat(sizes.ravel())[support].astype(np.int32),
+        "multipliers": np.stack([values[:, support] for values in multipliers]),
+        "rows": rows,
+        "worst": worst.astype(np.float32),
+    }
+
+
+def _points(x: Matrix, origin: np.ndarray) -> Points:
+    """Columns that are zero throughout change no solution, and are dropped if that is worth a copy."""
+    values = x.dense(x.dtype)
+    used = values.max(axis=0).astype(bool) | values.min(axis=0).astype(bool)
+    return Points.of(values, origin) if used.mean() > 0.95 else Points.of(values.compress(used, axis=1), origin[used])

@@ -1,0 +1,1 @@
+"""What is learnt of the images as a whole: their look, their relatives, and how they are split."""

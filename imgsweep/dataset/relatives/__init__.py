@@ -1,0 +1,1 @@
+"""Finds the images that show one specimen. No label is used."""

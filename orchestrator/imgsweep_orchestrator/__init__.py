@@ -1,0 +1,1 @@
+"""Plans runs, schedules their units and writes their results."""

@@ -1,0 +1,1 @@
+"""Runs units: the scheduler, its two runners, and their progress."""

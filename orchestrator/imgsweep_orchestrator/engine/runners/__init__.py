@@ -1,0 +1,24 @@
+"""Runners carry units to processes and bring their outcomes back. The scheduler makes every other decision."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from imgsweep_tasks.unit import Outcome, Unit
+
+
+class Runner(Protocol):
+    def room(self) -> int:
+        """How many more units it would take now."""
+
+    def send(self, units: Sequence[Unit]) -> None: ...
+
+    def wait(self) -> list[tuple[str, Outcome]]:
+        """The keys and outcomes of units that have ended, each once. Returns within a second, perhaps with none."""
+
+    def aggregate(self, known: Mapping[str, Outcome]) -> Mapping[str, Outcome]:
+        """The results that a phase hands on."""
+
+    def withdraw(self) -> None:
+        """Stop and forget all that was sent. The runner can be used again."""
+
+    def close(self) -> None: ...

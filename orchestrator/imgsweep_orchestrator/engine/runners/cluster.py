@@ -1,0 +1,212 @@
+"""Runs units on Celery workers, and sends again whatever a dead worker or a restarted Redis let fall."""
+
+import re
+import threading
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from kombu import Producer
+from kombu.exceptions import OperationalError
+from redis import RedisError, ResponseError
+
+from imgsweep import __version__
+from imgsweep.errors import InputError
+from imgsweep_orchestrator.engine.progress import Progress
+from imgsweep_tasks.ledger import (
+    LEASE_SECONDS,
+    RUN_SECONDS,
+    Ledger,
+    Roster,
+    Standing,
+    Worker,
+    connect,
+    queue_name,
+    unreachable,
+    without_password,
+)
+from imgsweep_tasks.shards import Shard
+from imgsweep_tasks.store import Store
+from imgsweep_tasks.unit import Outcome, Unit
+from imgsweep_worker.app import RUN_UNIT, make_app, make_queue
+
+OUTAGES = (RedisError, OperationalError)
+CHECK_SECONDS = 1
+CLAIM_SECONDS = 3  # for a worker that took a message off the queue to claim it
+MOST_CLAIMS = 10  # a unit that this many workers vanished with is taken for the cause
+
+
+@dataclass
+class Sent:
+    unit: Unit
+    message: str = ""  # the id of its latest message
+    missing_since: float | None = None
+
+
+class ClusterRunner:
+    def __init__(self, *, broker: str, store: Store, time_limit: float, progress: Progress) -> None:
+        self.broker, self.store, self.time_limit, self.progress = broker, store, time_limit, progress
+        self.redis, self.app = connect(broker), make_app(broker)
+        self.app.control.mailbox.producer_pool = None  # it would follow another app's CELERY_BROKER_URL
+        self.producer = self._connect()
+        self.sent: dict[str, Sent] = {}
+        self.ledger = Ledger(self.redis, uuid.uuid4().hex[:8])
+        self.slots, self.next_check, self.calm_from = 0, 0.0, 0.0
+        try:
+            self._check_in()
+        except OUTAGES as error:
+            raise InputError(unreachable(broker, error)) from None
+        progress.note(f"Run {self.ledger.run} on {without_password(broker)}")
+        self.closed = threading.Event()
+        self.pulse = threading.Thread(target=self._stay_alive, daemon=True)
+        self.pulse.start()
+
+    def room(self) -> int:
+        """Little more than the workers can hold: the queue stays short, so runs that share it take turns."""
+        return (self.slots and self.slots + 2 + self.slots // 2) - len(self.sent)
+
+    def send(self, units: Sequence[Unit]) -> None:
+        self.store.each(self._upload, list({shard.key: shard for unit in units for shard in unit.shards}.values()))
+        for unit in units:
+            self.sent[unit.key] = Sent(unit)
+            if time.monotonic() >= self.calm_from:  # else `_watch` sends it, once Redis is back
+                try:
+                    self._publish(self.sent[unit.key])
+                except OUTAGES as error:
+                    self._outage(error)
+
+    def wait(self) -> list[tuple[str, Outcome]]:
+        try:
+            ended = []
+            if time.monotonic() >= self.next_check:
+                self._check_in()
+                ended = self._watch()
+            ended = ended or self._news()
+        except OUTAGES as error:
+            self._outage(error)
+            time.sleep(0.5)
+            return []
+        return [(key, outcome) for key, outcome in ended if self.sent.pop(key, None)]
+
+    def aggregate(self, known: Mapping[str, Outcome]) -> Mapping[str, Outcome]:
+        while True:
+            try:
+                return self.ledger.aggregate(known)
+            except OUTAGES:
+                self.wait()
+
+    def withdraw(self) -> None:
+        sent, self.sent = self.sent, {}
+        with suppress(*OUTAGES):  # then the records expire, and what still runs does no harm
+            for message in self._queued().values():
+                self.redis.lrem(self.queue, 0, message)
+            if sent:
+                ids, connection = [one.message for one in sent.values()], self.producer.connection
+                self.app.control.revoke(ids, terminate=True, signal="SIGKILL", connection=connection)
+            self.ledger.forget(sent)
+
+    def close(self) -> None:
+        self.closed.set()
+        self.pulse.join(1)
+        with suppress(*OUTAGES):
+            self.ledger.end()
+            self.withdraw()
+        self.producer.connection.collect()
+        self.redis.close()
+
+    def _connect(self) -> Producer:
+        return self.app.amqp.Producer(self.app.connection_for_write(self.app.conf["broker_url"]))
+
+    def _upload(self, shard: Shard) -> None:
+        if self.store.header(shard.key) is None:
+            self.store.put(shard.key, {}, shard.pack())
+
+    def _queued(self) -> dict[str, str]:
+        """This run's messages, by id. The queue is shared, and others' messages are not ours to parse."""
+        own = re.compile(rf'"id": "({self.ledger.run}-\w+)"')
+        return {found[1]: message for message in self.redis.lrange(self.queue, 0, -1) if (found := own.search(message))}
+
+    def _publish(self, sent: Sent) -> None:
+        unit = sent.unit
+        sent.message, sent.missing_since = f"{self.ledger.run}-{uuid.uuid4().hex[:12]}", None
+        self.app.send_task(
+            RUN_UNIT,
+            args=(self.ledger.run, unit.kind, unit.args),
+            task_id=sent.message,
+            queue=make_queue(self.queue),
+            producer=self.producer,
+            time_limit=self.time_limit,
+            shadow=unit.name,
+            argsrepr=f"run {self.ledger.run}, unit {unit.key[:8]}",
+            kwargsrepr="",
+            ignore_result=True,
+        )
+
+    def _check_in(self) -> None:
+        """Say that the run is alive, and count the workers that can serve it."""
+        self.next_check, self.queue = time.monotonic() + CHECK_SECONDS, queue_name(self.store.identity())
+        if not self.ledger.keep_alive(self.progress.summary()):
+            self.progress.troubles({f"Run {self.ledger.run} was cancelled."})
+            raise KeyboardInterrupt
+        self.redis.expire(self.queue, RUN_SECONDS)  # or a killed run's messages could stay for ever
+        workers = Roster(self.redis).workers()
+        self.slots = sum(worker.jobs for worker in workers if worker.queue == self.queue)
+        troubles = {self._mismatch(worker) for worker in workers if worker.queue != self.queue}
+        if not self.slots:
+            remedy = "start one with `docker compose up` or `imgsweep worker --broker URL`"
+            troubles.add(f"No worker can take this run, so it waits; {remedy}")
+        self.progress.troubles(troubles)
+
+    def _stay_alive(self) -> None:
+        """Between phases nobody waits on Redis, yet the run must not expire."""
+        while not self.closed.wait(LEASE_SECONDS):
+            with suppress(*OUTAGES):
+                self.ledger.keep_alive(self.progress.summary())
+
+    def _mismatch(self, worker: Worker) -> str:
+        if worker.version != __version__:
+            return f"{worker.name} runs imgsweep {worker.version}, not {__version__}; install the same version on both"
+        return (
+            f"{worker.name} uses another store ({worker.store}) than this run ({self.store.location}); "
+            "give both the same --store"
+        )
+
+    def _news(self) -> list[tuple[str, Outcome]]:
+        """A failure counts only from a unit's latest message: an earlier one was given up or withdrawn."""
+        return [
+            (key, outcome)
+            for key, holder, outcome in self.ledger.wait(0.3)
+            if key in self.sent and (outcome.ok or holder == self.sent[key].message)
+        ]
+
+    def _watch(self) -> list[tuple[str, Outcome]]:
+        """Send again each unit that is neither queued, leased nor done."""
+        if not self.sent:
+            return []
+        queued = self._queued()
+        standings = zip(self.sent.values(), self.ledger.standings(list(self.sent)), strict=True)
+        outcomes = {sent.unit.key: self._follow(sent, standing, sent.message in queued) for sent, standing in standings}
+        return [(key, outcome) for key, outcome in outcomes.items() if outcome]
+
+    def _follow(self, sent: Sent, standing: Standing, queued: bool) -> Outcome | None:
+        now = time.monotonic()
+        if standing.outcome or standing.leased or queued:
+            sent.missing_since = None
+            return standing.outcome
+        sent.missing_since = sent.missing_since or now
+        if sent.message and (now - sent.missing_since < CLAIM_SECONDS or now < self.calm_from):
+            return None
+        if standing.claims >= MOST_CLAIMS:
+            return Outcome("failed", error=f"{standing.claims} workers in a row vanished while running it")
+        self._publish(sent)
+        return None
+
+    def _outage(self, error: Exception) -> None:
+        self.calm_from = time.monotonic() + LEASE_SECONDS  # workers need that long to take their leases back
+        self.next_check = 0.0
+        self.producer.connection.collect()
+        self.producer = self._connect()
+        trouble = f"refuses ({error})" if isinstance(error, ResponseError) else "does not answer"
+        self.progress.troubles({f"Redis at {without_password(self.broker)} {trouble}, so the run waits for it"})

@@ -1,0 +1,1 @@
+"""What a run gives back: its results, folder, tables, report and summary."""

@@ -1,0 +1,18 @@
+"""report.html: one file that needs no network. docs/report.md describes it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from imgsweep.params import Params
+
+if TYPE_CHECKING:
+    from imgsweep_orchestrator.output.merge import Evidence
+
+
+def write_report(path: Path, results: Params, evidence: "Evidence") -> None:
+    """The report of a sweep or of an evaluation."""
+    from imgsweep_orchestrator.output.report.sweep import (
+        write_sweep_report,  # here, so that workers start before Jinja2 loads
+    )
+
+    write_sweep_report(path, results, evidence)

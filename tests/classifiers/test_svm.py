@@ -1,0 +1,104 @@
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+
+from imgsweep.classifiers import svm
+from imgsweep.classifiers.svm import solver, voting
+from imgsweep.errors import FitError
+from tests.classifiers.cases import CASES, blobs, fast, joined, slow
+
+KERNELS = [
+    {"kernel": "rbf"},
+    {"kernel": "rbf", "class_weight": "balanced"},
+    {"kernel": "poly", "degree": 2},
+    {"kernel": "poly", "degree": 3},
+    {"kernel": "linear"},
+]
+
+
+def bias_is_left_to_rounding(model, y):
+    """With every multiplier of a pair at its bound, a range of biases is optimal. Both solvers take its middle, but
+    libsvm takes one end if a multiplier misses its bound by 1e-17."""
+    labels = y[model.support_]
+    share = np.abs(model.dual_coef_) / (model.C * model.class_weight_[labels])
+    for a, b in combinations(range(len(model.classes_)), 2):
+        pair = np.concatenate([share[b - 1, labels == a], share[a, labels == b]])
+        inside = pair[(pair > 0) & (pair < 1)]
+        if len(inside) and (np.minimum(inside, 1 - inside) < 1e-12).all():
+            return True
+    return False
+
+
+def reference(model, x, y, queries):
+    predicted = model.fit(x, y).predict(queries)
+    return np.full_like(predicted, -1) if bias_is_left_to_rounding(model, y) else predicted
+
+
+def agreement(case, path, **keys):
+    """For each prediction that is well defined, whether we share it."""
+    gamma, same = 1 / (case.x.shape[1] * case.x.astype(float).var()), []  # of the whole training part
+    for C, answers in zip(path, fast("svm", case, path, **keys), strict=True):
+        expected = slow(partial(reference, SVC(C=C, gamma=gamma, tol=1e-5, **keys)), case)
+        same.append((joined(case, *answers) == expected)[expected >= 0])
+    assert sum(map(len, same)) > 0.6 * len(path) * len(expected)
+    return np.concatenate(same)
+
+
+@pytest.mark.parametrize("keys", KERNELS, ids=lambda keys: " ".join(map(str, keys.values())))
+def test_agrees_with_scikit_learn(keys):
+    def path(case):
+        return [C / (float(case.x.var(axis=0).sum()) if keys["kernel"] == "linear" else 1) for C in (0.3, 3, 30)]
+
+    same = [agreement(case, path(case), **keys) for case in CASES.values()]
+    assert np.concatenate(same).mean() >= 0.999
+    assert min(each.mean() for each in same) >= 0.995
+
+
+@pytest.mark.parametrize("keys", KERNELS[1:3])
+@pytest.mark.parametrize(("pool", "cache"), [(8000, 1 << 28), (200, 1 << 28), (8000, 1 << 18), (200, 0)])
+def test_large_pairs_agree_however_little_room_there_is(keys, pool, cache, monkeypatch):
+    monkeypatch.setattr(svm, "GRAM_ROWS", 100)
+    monkeypatch.setattr(solver, "POOL_POINTS", pool)
+    monkeypatch.setattr(solver, "CACHE_BYTES", cache)
+    assert agreement(blobs([500, 400, 60], 10, seed=1), [0.5, 5], **keys).mean() >= 0.999
+
+
+def test_groups_of_small_classes_agree_without_a_shared_gram_matrix(monkeypatch):
+    monkeypatch.setattr(svm, "GRAM_ROWS", 300)
+    monkeypatch.setattr(svm, "GROUP_ROWS", 100)
+    assert agreement(CASES["many classes"], [1, 10]).mean() >= 0.999
+
+
+@pytest.mark.parametrize("challenges", [1, 8])
+@pytest.mark.parametrize("name", CASES)
+def test_challenging_gives_what_counting_every_vote_gives(name, challenges, monkeypatch):
+    [(counted, unseen)] = fast("svm", CASES[name], [3])
+    monkeypatch.setattr(voting, "MANY_CLASSES", 2)
+    monkeypatch.setattr(voting, "CHALLENGES", challenges)
+    [(challenged, also_unseen)] = fast("svm", CASES[name], [3])
+    np.testing.assert_array_equal(also_unseen, unseen)
+    for field, values in vars(counted).items():
+        np.testing.assert_allclose(getattr(challenged, field), values, atol=1e-4)
+
+
+def test_margins_are_the_worst_decision_of_a_class():
+    case = CASES["two classes"]
+    [(verdict, _)] = fast("svm", case, [1], gamma=0.1)
+    decisions = slow(lambda x, y, queries: SVC(gamma=0.1).fit(x, y).decision_function(queries), case)[: len(case.y)]
+    np.testing.assert_allclose(verdict.label_margin, decisions * (2 * case.y - 1), atol=5e-3)
+
+
+def test_a_value_that_will_not_converge_fails_alone(monkeypatch):
+    monkeypatch.setattr(solver, "max_steps", lambda members: 5000)
+    answers = fast("svm", CASES["two classes"], [0.1, 1e6], kernel="linear")
+    assert (next(answers)[0].predicted == CASES["two classes"].y).mean() > 0.8
+    with pytest.raises(FitError, match="did not converge"):
+        next(answers)
+
+
+def test_an_overflowing_kernel_is_named():
+    with pytest.raises(FitError, match="overflows"):
+        next(fast("svm", CASES["bytes"], [1], kernel="poly", degree=9, gamma=1))

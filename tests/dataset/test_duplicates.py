@@ -1,0 +1,126 @@
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageEnhance
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.neighbors import KNeighborsClassifier
+
+from imgsweep.dataset.components import connect, first_alike
+from imgsweep.dataset.relatives import copies as duplicates
+from imgsweep.dataset.splits import duplicate_sets, make_split
+from imgsweep.dataset.survey import survey_shard
+from imgsweep.reading.sources import open_dataset
+from tests.making import decode, encode, of_labels, photo, surveyed
+
+COPIES = [
+    lambda image: encode(image, "JPEG", quality=50),
+    lambda image: encode(image.resize((image.width // 2, image.height // 2)), "JPEG"),
+    lambda image: encode(image.resize((image.width * 3 // 4, image.height * 3 // 4), Image.Resampling.NEAREST)),
+    lambda image: encode(ImageEnhance.Brightness(image).enhance(1.1), "JPEG"),
+    lambda image: encode(image.point(lambda value: min(value + 12, 255)), "JPEG"),
+]
+
+
+def find_duplicates(arrays):
+    searches = [duplicates.close_pairs(arrays, tree) for tree in duplicates.trees(len(arrays["hash"]))]
+    return duplicates.find_duplicates(arrays, searches)
+
+
+def found(shard):
+    return find_duplicates(survey_shard(shard)[0]).tolist()
+
+
+def test_copies_join_their_original_and_nothing_else():
+    photos = [photo(seed, (192, 128)) for seed in range(40)]
+    files = [encode(image, "BMP") for image in photos] + [copy(image) for copy in COPIES for image in photos]
+    assert found(files) == list(range(40)) * 6
+
+
+def test_one_shape_in_other_colours_or_tones_is_not_a_copy():
+    shape = np.asarray(photo(0).convert("L"))[..., None] / 255
+    colours = [(200, 60, 60), (60, 131, 60), (102, 102, 102), (40, 40, 40)]  # the first three are one grey
+    assert found(np.stack([shape * colour for colour in colours]).astype(np.uint8)) == [0, 1, 2, 3]
+
+
+def test_flat_images_are_copies_only_when_equal():
+    assert found(np.uint8([7, 8, 7, 0, 255, 0]).repeat(35).reshape(6, 5, 7)) == [0, 1, 0, 3, 4, 3]
+
+
+@pytest.mark.parametrize("count", [3, 200])
+def test_plain_surfaces_under_one_lamp_stay_apart(count):
+    y, x = np.mgrid[-1:1:64j, -1:1:64j]
+    surfaces = 180 - 40 * (x**2 + y**2) + np.random.default_rng(0).normal(0, 5, (count, 64, 64))
+    assert found(surfaces.astype(np.uint8)) == list(range(count))
+
+
+def test_dim_deep_images_stay_apart():
+    images = np.stack([photo(seed).convert("L") for seed in range(10)]).astype(np.uint16) // 8 + 1000
+    assert found(images[[*range(10), 3]]) == [*range(10), 3]
+
+
+def test_digits_stay_apart():
+    assert len(set(found(open_dataset("digits").images))) == 1797
+
+
+def test_the_trees_find_what_comparing_every_pair_finds(monkeypatch):
+    random = np.random.default_rng(0)
+    originals = random.integers(30, 220, (3500, 16, 16))
+    images = np.concatenate([originals, originals[:500] + random.normal(5, 2, (500, 16, 16))]).astype(np.uint8)
+    quick = found(images)
+    monkeypatch.setattr(duplicates, "_COMPARED_IN_FULL", len(images))
+    assert quick == found(images) == [*range(3500), *range(500)]
+
+
+def test_many_identical_images_take_no_time():
+    arrays, _ = survey_shard(np.stack([photo(0, (8, 8)), photo(1, (8, 8))] * 25_000))
+    start = time.process_time()
+    assert find_duplicates(arrays).tolist() == [0, 1] * 25_000
+    assert time.process_time() - start < 2
+
+
+@given(st.lists(st.tuples(st.integers(0, 29), st.integers(0, 29)), max_size=40))
+def test_components_are_scipys(links):
+    first, second = np.array(links, int).reshape(-1, 2).T
+    graph = coo_array((np.ones(len(links)), (first, second)), shape=(30, 30))
+    assert connect(30, first, second).tolist() == first_alike(connected_components(graph, directed=False)[1]).tolist()
+
+
+def test_copies_of_real_photos_do_not_leak(real_data):
+    originals = [file.read() for file in open_dataset(real_data / "corel1k").images[::3][:300]]
+    files = originals + [COPIES[row % 5](Image.fromarray(decode(data))) for row, data in enumerate(originals)]
+    labels = np.tile(np.random.default_rng(0).integers(0, 10, 300), 2)
+    pixels = np.stack([np.ravel(Image.fromarray(decode(data)).resize((16, 16))) for data in files]).astype(float)
+
+    def accuracies(groups):
+        split = make_split(of_labels(labels), np.array(groups), test_size=0.3, folds=5, seed=0, stratify=True)
+        pairs = [(split.train[split.fold != fold], split.train[split.fold == fold]) for fold in range(5)]
+        scores = [
+            KNeighborsClassifier(1).fit(pixels[fit], labels[fit]).score(pixels[held], labels[held])
+            for fit, held in [*pairs, (split.train, split.test)]
+        ]
+        return np.mean(scores[:5]), scores[5]
+
+    groups = found(files)
+    assert groups[:300] == groups[300:]
+    assert max(accuracies(groups)) < 0.18
+    assert min(accuracies(range(600))) > 0.5
+
+
+@pytest.mark.parametrize("name", ["corel1k", "leaf", "orl", "mnist"])
+def test_real_look_alikes_stay_apart(real_data, name):
+    dataset, arrays, _ = surveyed(open_dataset(real_data / name))
+    assert duplicate_sets(dataset, find_duplicates(arrays)) == []
+
+
+def test_trashnet_has_three_conflicting_pairs(real_data):
+    dataset, arrays, _ = surveyed(open_dataset(real_data / "trashnet"))
+    sets = duplicate_sets(dataset, find_duplicates(arrays))
+    assert [[dataset.names[row] for row in each.rows] for each in sets if each.conflicting] == [
+        ["glass/glass115.jpg", "metal/metal91.jpg"],
+        ["glass/glass176.jpg", "plastic/plastic152.jpg"],
+        ["glass/glass389.jpg", "plastic/plastic332.jpg"],
+    ]

@@ -1,0 +1,85 @@
+"""Small pictures and data sets for the tests of imgsweep.data."""
+
+import io
+import struct
+import zlib
+
+import numpy as np
+from PIL import Image
+from scipy.cluster.vq import kmeans2
+
+from imgsweep.dataset.survey import join, summarise, survey_shard
+from imgsweep.pipeline.levels import rescale
+from imgsweep.reading.dataset import Dataset
+from imgsweep.reading.decode import REDUCED_SIDE, flatten, read_raw
+
+LOSSY_SETTINGS = {  # stated, as the encoders' defaults change between releases
+    "JPEG": {"quality": 75, "subsampling": "4:2:0"},
+    "WEBP": {"quality": 80},
+    "AVIF": {"quality": 75},
+    "HEIF": {"quality": 50},
+}
+
+
+def photo(seed, size=(96, 64)):
+    """Smooth colour at two scales, different for each seed."""
+    random = np.random.default_rng(seed)
+    grids = (Image.fromarray(random.integers(0, 230, (n, n, 3), np.uint8)) for n in (4, 20))
+    coarse, fine = (np.asarray(grid.resize(size, Image.Resampling.BICUBIC)) for grid in grids)
+    return Image.fromarray((0.6 * coarse + 0.4 * fine).astype(np.uint8))
+
+
+def in_256_colours(image):
+    """By a few rounds of k-means: Pillow's own choice of a palette changes between releases."""
+    colours = np.asarray(image, float).reshape(-1, 3)
+    palette, nearest = kmeans2(colours, colours[:: len(colours) // 256][:256], iter=5, minit="matrix")
+    return Image.fromarray(palette[nearest].astype(np.uint8).reshape(image.height, image.width, 3))
+
+
+def encode(image, kind="PNG", **options):
+    options = LOSSY_SETTINGS.get(kind, {}) | options
+    stream = io.BytesIO()
+    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(stream, kind, **options)
+    return stream.getvalue()
+
+
+def write(root, *names, content=None):
+    """A file for each name: a small picture of its own, unless `content` is given."""
+    for name in names:
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(encode(photo(zlib.crc32(name.encode()), (12, 8))) if content is None else content)
+    return root
+
+
+def idx(array, code=0x08):
+    values = array.astype(array.dtype.newbyteorder(">")).tobytes()
+    return struct.pack(f">2xBB{array.ndim}I", code, array.ndim, *array.shape) + values
+
+
+def labelled(dataset):
+    return [(name, dataset.classes[label]) for name, label in zip(dataset.names, dataset.labels, strict=True)]
+
+
+def surveyed(dataset):
+    shard = dataset.images if isinstance(dataset.images, np.ndarray) else [file.read() for file in dataset.images]
+    arrays, errors = join([survey_shard(shard)])
+    readable, look = summarise(dataset, arrays, errors)
+    return readable, arrays, look
+
+
+def of_labels(labels, *, parts=None, groups=None):
+    labels = np.asarray(labels)
+    return Dataset(
+        names=[str(row) for row in range(len(labels))],
+        images=np.zeros((len(labels), 1, 1), np.uint8),
+        labels=labels,
+        classes=[f"c{label}" for label in range(labels.max() + 1)],
+        parts=None if parts is None else np.asarray(parts),
+        groups=None if groups is None else np.asarray(groups),
+    )
+
+
+def decode(data, scale=None):
+    """One file's pixels as a sweep's features get them."""
+    return rescale(flatten(read_raw(data, side=REDUCED_SIDE)[0][np.newaxis]), scale)[0]

@@ -1,0 +1,179 @@
+import struct
+
+import cv2
+import numpy as np
+import pillow_heif
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps, PngImagePlugin
+
+from imgsweep.dataset.survey import survey_shard
+from imgsweep.errors import UnreadableImage
+from imgsweep.pipeline.levels import BYTE_SCALE, read_batches, read_picture, rescale
+from imgsweep.previews import thumbnail
+from imgsweep.reading.decode import read_raw, read_shard
+from imgsweep.reading.sources import from_arrays, open_images
+from tests.making import decode, encode, in_256_colours, photo, surveyed, write
+
+pillow_heif.register_heif_opener()
+KINDS = ["PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP", "PPM", "AVIF", "HEIF", "JPEG2000"]
+PHOTO = in_256_colours(photo(0, (192, 128)))  # few enough colours for a GIF
+
+
+def error(first, second):
+    return np.abs(np.asarray(first, float) - np.asarray(second, float)).mean()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_formats(kind):
+    pixels = decode(encode(PHOTO, kind))
+    assert (pixels.shape, pixels.dtype) == ((128, 192, 3), np.uint8)
+    assert error(pixels, PHOTO) < 6
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_half_a_file_is_never_padded(kind):
+    data = encode(photo(0, (256, 256)), kind)
+    with pytest.raises(UnreadableImage):
+        decode(data[: len(data) // 2])
+    assert list(survey_shard([data, data[: len(data) // 2]])[1]) == [1]
+
+
+@pytest.mark.parametrize(("mode", "channels"), [("CMYK", 3), ("P", 3), ("1", 1), ("L", 1), ("LA", 1), ("RGBA", 3)])
+def test_modes(mode, channels):
+    image = PHOTO.convert(mode)
+    pixels = decode(encode(image, "TIFF"))
+    np.testing.assert_array_equal(pixels, np.atleast_3d(image.convert("RGB" if channels == 3 else "L")), strict=True)
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "PNG", "GIF"])
+def test_the_first_frame(kind):
+    assert error(decode(encode(PHOTO, kind, save_all=True, append_images=[photo(1)])), PHOTO) < 6
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientation_is_applied_once(kind, orientation):
+    image = PHOTO.copy()
+    image.getexif()[0x0112] = orientation
+    upright, data = ImageOps.exif_transpose(image), encode(image, kind, exif=image.getexif())
+    assert error(decode(data), upright) < 6
+    assert tuple(survey_shard([data])[0]["size"][0]) == upright.size
+
+
+def test_orientation_of_16_bit_colour():
+    deep = np.asarray(PHOTO).astype(np.uint16) * 257
+    data = cv2.imencode(".tif", deep[..., ::-1], [cv2.IMWRITE_TIFF_COMPRESSION, 1])[1].tobytes()
+    planar, turned = (struct.pack("<HHIH", tag, 3, 1, value) for tag, value in [(284, 1), (274, 6)])
+    assert error(decode(data.replace(planar, turned), (0, 65535)), np.rot90(PHOTO, -1)) < 0.01
+
+
+@pytest.mark.parametrize(("ink", "paper"), [(0, 255), (255, 0)])
+def test_ink_on_a_transparent_background_stays_visible(ink, paper):
+    drawing = np.full((8, 8, 4), ink, np.uint8)
+    drawing[..., 3] = 255 * np.eye(8)
+    expected = np.where(np.eye(8), ink, paper)
+    np.testing.assert_array_equal(decode(encode(drawing))[..., 0], expected)
+    np.testing.assert_array_equal(next(read_batches(drawing[None], BYTE_SCALE))[0, ..., 0], expected)
+    np.testing.assert_array_equal(read_picture(encode(drawing)), drawing)
+
+
+@pytest.mark.parametrize(
+    ("ending", "dtype", "top", "channels"),
+    [
+        (".png", np.uint16, 65535, 1),
+        (".png", np.uint16, 4095, 1),
+        (".png", np.uint16, 4095, 3),
+        (".pgm", np.uint16, 4095, 1),
+        (".tif", np.uint16, 4095, 3),
+        (".tif", np.float32, 0.5, 1),
+    ],
+)
+def test_deep_images_share_one_scale_and_keep_their_levels(tmp_path, ending, dtype, top, channels):
+    ramp = np.linspace(0, top, 32 * 32 * channels).reshape(32, 32, channels)
+    images = [(ramp * gain).astype(dtype) for gain in (1, 0.05)]
+    for name, image in zip("ab", images, strict=True):
+        write(tmp_path, name + ending, content=cv2.imencode(ending, image[..., ::-1])[1].tobytes())
+    dataset, _, look = surveyed(open_images([tmp_path]))
+    assert (look.scale, look.peak) == ((0, top), 255)
+    decoded = np.concatenate(list(read_batches([file.read() for file in dataset.images], look.scale)))
+    assert decoded.dtype == np.float32
+    np.testing.assert_allclose(decoded, np.stack(images) * (255 / top), atol=1e-3)
+
+
+@pytest.mark.parametrize("deep", [np.uint16([0, 257 * 51, 65535]), np.float32([0, 0.2, 1]), np.int64([0, 51, 255])])
+def test_deep_images_shown_to_a_model_of_bytes(deep):
+    np.testing.assert_allclose(next(read_batches(deep.reshape(1, 1, 3), BYTE_SCALE)).ravel(), [0, 51, 255], atol=1e-3)
+
+
+def test_values_that_are_not_numbers():
+    images = np.array([[[1.5, np.nan, 3.5]], [[np.nan] * 3]])
+    dataset, _, look = surveyed(from_arrays(images))
+    assert ([image.path for image in dataset.skipped], look.scale) == (["1"], (1.5, 3.5))
+    assert next(read_batches(dataset.images, look.scale)).ravel().tolist() == [0, 0, 255]
+
+
+def test_only_very_large_jpegs_are_reduced():
+    large = encode(photo(0, (2405, 1203)), "JPEG")
+    assert decode(large).shape == (602, 1203, 3)
+    assert read_picture(large).shape == (1203, 2405, 3)
+    assert error(decode(large), photo(0, (1203, 602))) < 2
+    assert decode(encode(photo(0, (1500, 1000)), "JPEG")).shape == (1000, 1500, 3)
+
+
+def test_batches_are_in_order_without_the_unreadable():
+    rows = np.random.default_rng(0).integers(0, 256, (9, 600, 600), np.uint8)
+    batches = list(read_batches(rows, BYTE_SCALE))
+    assert len(batches) > 1
+    np.testing.assert_array_equal(np.concatenate(batches)[..., 0], rows)
+    small, errors = rows[:, :8, :8], {}
+    files = [encode(small[0]), b"", encode(small[1]), encode(PHOTO), encode(small[2])]
+    batches = list(read_shard(files, errors))
+    assert ([batch.positions.tolist() for batch in batches], list(errors)) == ([[0, 2], [3], [4]], [1])
+    np.testing.assert_array_equal(batches[0].pixels[..., 0], small[:2])
+
+
+def test_thumbnails_fit_and_are_stretched():
+    small = thumbnail(np.full((40, 80, 1), 8, np.uint8), 20, 16)
+    np.testing.assert_array_equal(small, np.full((10, 20, 1), 128, np.uint8), strict=True)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@given(st.sampled_from(KINDS[:7]), st.dictionaries(st.integers(0, 120), st.integers(0, 255), max_size=3))
+def test_a_damaged_file_gives_pixels_or_our_error(kind, changes):
+    data = bytearray(encode(photo(0, (16, 16)), kind))
+    for position, value in changes.items():
+        data[position % len(data)] = value
+    try:
+        assert decode(bytes(data)).shape[2] in (1, 3)
+    except UnreadableImage as reason:
+        assert str(reason)
+
+
+def test_real_formats_agree_with_a_second_decoder(real_data):
+    dataset = open_images([real_data / "formats"])
+    compared = 0
+    for file in dataset.images:
+        pixels = rescale(read_raw(file.read(), side=None)[0][np.newaxis], (0, 65535))[0]
+        opaque = pixels.shape[2] in (1, 3)
+        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH
+        if opaque and not file.path.endswith((".heic", ".heif", ".avif")):
+            reference = cv2.imread(file.path.replace(".Lab", ""), flags)  # OpenCV shifts the colours of Lab
+            assert error(pixels, reference / (257 if reference.dtype == np.uint16 else 1)) < 8, file.path
+            compared += 1
+    assert (len(dataset), compared > 160) == (217, True)
+
+
+@pytest.mark.parametrize("name", ["Landscape", "Portrait"])
+def test_real_exif_samples_are_upright(real_data, name):
+    paths = [real_data / f"formats/exif-orientation/{name}_{number}.jpg" for number in range(9)]
+    with Image.open(paths[1]) as upright:
+        expected = thumbnail(np.asarray(upright), 60)
+    assert max(error(thumbnail(decode(path.read_bytes()), 60), expected) for path in paths) < 3
+
+
+def test_a_png_with_megabytes_of_metadata_is_read():
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("history", "edit " * 1_000_000, zip=True)
+    np.testing.assert_array_equal(decode(encode(photo(0), "PNG", pnginfo=notes)), photo(0))

@@ -1,0 +1,168 @@
+import csv
+import shutil
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from imgsweep.errors import InputError
+from imgsweep.reading.dataset import TEST, TRAIN, VAL, Skipped
+from imgsweep.reading.sources import open_dataset
+from tests.making import labelled, write
+
+EXPECTED = [("images/3.png", "007"), ("images/1.png", "NA"), ("images/é 2.png", "crème"), ("images/4.png", "007")]
+CLEAN = "image,label\n" + "".join(f"{name},{label}\n" for name, label in EXPECTED)
+BARE = CLEAN.replace("images/", "").replace(".png", "")
+VARIANTS = {
+    "clean": CLEAN.encode(),
+    "semicolons": CLEAN.replace(",", ";").encode(),
+    "tabs": CLEAN.replace(",", "\t").encode(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "titles": f"My labels\nBatch,3\n\n{CLEAN}".encode(),
+    "titles above ids": f"My labels\nBatch,3\n\n{BARE}".encode(),
+    "blank rows": CLEAN.replace("\n", "\n\n,\n").encode(),
+    "header case": CLEAN.replace("image,label", "File Name,CLASS").encode(),
+    "unknown headings": CLEAN.replace("image,label", "Bild,Art").encode(),
+    "no header": CLEAN.partition("\n")[2].encode(),
+    "spaces": CLEAN.replace(",", " ,\xa0").replace("\n", " \n").encode(),
+    "backslashes": CLEAN.replace("/", "\\").encode(),
+    "another machine": CLEAN.replace("images/", "C:\\data\\Images\\").encode(),
+    "file names": CLEAN.replace("images/", "").encode(),
+    "ids": BARE.encode(),
+    "ids as floats": BARE.replace("3,", "3.0,").encode(),
+    "decomposed accents": CLEAN.replace("é", "e\u0301").replace("è", "e\u0300").encode(),
+    "row numbers": "".join(f"{n or ''},{row}\n" for n, row in enumerate(BARE.splitlines())).encode(),
+    "decimal commas": CLEAN.replace(",", ";").replace("\n", ";1,5\n").replace("1,5", "width", 1).encode(),
+}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write(tmp_path, *[name for name, _ in EXPECTED])
+
+
+def table(folder, text, name="labels.csv"):
+    return write(folder, name, content=text.encode()) / name
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_untidy_tables_read_as_the_clean_one(folder, variant):
+    write(folder, "labels.csv", content=VARIANTS[variant])
+    for data in (folder / "labels.csv", folder):
+        dataset = open_dataset(data)
+        assert (labelled(dataset), dataset.skipped) == (EXPECTED, [])
+
+
+def test_a_workbook(folder):
+    book = openpyxl.Workbook()
+    for row in [["Labels"], [], ["ID", "Label"], [3, "007"], [1, "NA"], ["é 2", "crème"], [4.0, "007"]]:
+        book.active.append(row)
+    book.save(folder / "labels.xlsx")
+    assert labelled(open_dataset(folder / "labels.xlsx")) == EXPECTED
+
+
+def test_a_table_in_a_zip(tmp_path):
+    table(write(tmp_path / "all/a/b", *[name for name, _ in EXPECTED]), BARE)
+    dataset = open_dataset(shutil.make_archive(tmp_path / "data", "zip", tmp_path / "all"))
+    assert labelled(dataset) == [(f"a/b/{name}", label) for name, label in EXPECTED]
+
+
+def test_ambiguous_columns_are_listed_with_the_flag(folder):
+    path = table(folder, "photo,mask,colour,shape\n1.png,3.png,red,round\n3.png,4.png,blue,flat\n")
+    with pytest.raises(InputError, match=r"--label-column.*'colour', 'shape'"):
+        open_dataset(path)
+    assert labelled(open_dataset(path, label_column="Shape")) == [("images/1.png", "round"), ("images/3.png", "flat")]
+    assert open_dataset(path, label_column="shape", image_column="mask").names == ["images/3.png", "images/4.png"]
+    with pytest.raises(InputError, match="no single column 'size'"):
+        open_dataset(path, label_column="size")
+    with pytest.raises(InputError, match=r"--image-column.*'left', 'right'"):
+        open_dataset(table(folder, "left,right,label\n1.png,3.png,a\n"))
+
+
+def test_an_empty_label_column_is_not_replaced_by_another(folder):
+    with pytest.raises(InputError, match="--label-column"):
+        open_dataset(table(folder, "image,label,camera\n1.png,,a\n3.png,,b\n"))
+
+
+def test_split_and_group_columns(folder):
+    path = table(folder, "image,label,Split,group,site\n1,a,Train,p,x\n3,b,valid,,x\n4,a,TEST,p,y\né 2,b,train,,y\n")
+    dataset = open_dataset(path)
+    assert (dataset.parts.tolist(), dataset.groups.tolist()) == ([TRAIN, VAL, TEST, TRAIN], [0, 1, 0, 3])
+    assert open_dataset(path, group="site").groups.tolist() == [0, 0, 2, 2]
+    with pytest.raises(InputError, match=r"Row 3 of labels\.csv has the split 'later'"):
+        open_dataset(table(folder, "image,label,split\n1,a,train\n3,b,later\n"))
+
+
+def test_missing_images_and_labels_are_listed(tmp_path):
+    write(tmp_path, "cats/1.png", "dogs/1.png", "dogs/2.png", "dogs/3.png")
+    dataset = open_dataset(table(tmp_path, "image,label\ncats/1.png,c\ncats/2.png,c\ndogs/1.png,d\ndogs/2.png,\n"))
+    assert labelled(dataset) == [("cats/1.png", "c"), ("dogs/1.png", "d")]
+    assert dataset.skipped == [
+        Skipped("cats/2.png", "no such image (row 3 of labels.csv)"),
+        Skipped("dogs/2.png", "no label (row 5 of labels.csv)"),
+    ]
+    with pytest.raises(InputError, match="2 of the 3 images of class 'c'"):
+        open_dataset(table(tmp_path, "image,label\ncats/1.png,c\ncats/2.png,c\ncats/3.png,c\ndogs/1.png,d\n"))
+
+
+def test_an_id_with_two_images_is_ambiguous(folder):
+    path = table(write(folder, "masks/1.png"), BARE)
+    with pytest.raises(InputError, match=r"Row 3 .*'images/1.png', 'masks/1.png'.*--include"):
+        open_dataset(path)
+    assert labelled(open_dataset(path, include=["images"])) == EXPECTED
+
+
+def test_a_table_for_each_part(tmp_path):
+    write(tmp_path, "train/1.png", "train/2.png", "test/1.png")
+    table(tmp_path, "id,label\n1,a\n2,b\n", "train.csv")
+    table(tmp_path, "id,label\n1,a\n", "sample_submission.csv")
+    table(tmp_path, "id\n1\n", "test.csv")
+    dataset = open_dataset(tmp_path)
+    assert (labelled(dataset), dataset.parts) == ([("train/1.png", "a"), ("train/2.png", "b")], None)
+    table(tmp_path, "id,label\n1,b\n", "test.csv")
+    dataset = open_dataset(tmp_path)
+    assert (labelled(dataset)[2], dataset.parts.tolist()) == (("test/1.png", "b"), [TRAIN, TRAIN, TEST])
+
+
+def test_class_folders_win_over_a_table_beside_them(tmp_path):
+    table(write(tmp_path, "cat/1.png", "dog/2.png"), "image,owner\n1.png,x\n2.png,y\n")
+    assert open_dataset(tmp_path).classes == ["cat", "dog"]
+    assert open_dataset(tmp_path, label_column="owner").classes == ["x", "y"]
+
+
+@pytest.fixture(scope="module")
+def lasting_folder(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("table"), *[name for name, _ in EXPECTED])
+
+
+PIECES = [*',;\t\n\r"/\\ \0', "image", "label", "split", "group", "train", "1.png", "3", "images", "..", "é", "\n"]
+SCRAMBLED = st.lists(st.sampled_from(PIECES), max_size=30).map(lambda pieces: "".join(pieces).encode())
+
+
+@given(
+    start=st.sampled_from([b"", CLEAN.encode(), b"1,a\n"]),
+    rest=SCRAMBLED | st.binary(),
+    name=st.sampled_from(["t.csv", "t.csv", "t.csv", "t.xlsx"]),
+)
+def test_any_table_gives_a_data_set_or_our_error(lasting_folder, start, rest, name):
+    write(lasting_folder, name, content=start + rest)
+    try:
+        dataset = open_dataset(lasting_folder / name)
+    except InputError as error:
+        assert name in str(error) or "class" in str(error)
+    else:
+        assert all(file.read() for file in dataset.images) and all(dataset.classes)
+
+
+@given(
+    st.lists(st.text('ab01é ,;"=<', min_size=1).map(str.strip).filter(bool), min_size=4, max_size=4),
+    st.sampled_from(",;\t"),
+)
+def test_labels_come_back_as_written(lasting_folder, labels, delimiter):
+    rows = [(name, label) for (name, _), label in zip(EXPECTED, labels, strict=True)]
+    with (path := lasting_folder / "written.csv").open("w", newline="", encoding="utf-8") as stream:
+        csv.writer(stream, delimiter=delimiter).writerows([("image", "label"), *rows])
+    assert labelled(open_dataset(path)) == rows
