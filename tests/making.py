@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 from PIL import Image
-from scipy.cluster.vq import kmeans2
+from scipy.cluster.vq import kmeans, vq
 
 from imgsweep.dataset.survey import join, summarise, survey_shard
 from imgsweep.pipeline.levels import rescale
@@ -32,7 +32,8 @@ def photo(seed, size=(96, 64)):
 def in_256_colours(image):
     """By a few rounds of k-means: Pillow's own choice of a palette changes between releases."""
     colours = np.asarray(image, float).reshape(-1, 3)
-    palette, nearest = kmeans2(colours, colours[:: len(colours) // 256][:256], iter=5, minit="matrix")
+    palette, _ = kmeans(colours, colours[:: len(colours) // 256][:256], thresh=0.1)
+    nearest, _ = vq(colours, palette)
     return Image.fromarray(palette[nearest].astype(np.uint8).reshape(image.height, image.width, 3))
 
 

@@ -1,24 +1,20 @@
-"""One cheap look at every image: whether it decodes, its size and range, and a fingerprint for finding copies."""
+"""One cheap look at every image: whether it decodes, its size and range, and whether it has colour."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
 from imgsweep.dataset.look import Look
 from imgsweep.pipeline.levels import BYTE_SCALE, Scale
 from imgsweep.reading.dataset import Dataset
-from imgsweep.reading.decode import Batch, Undecoded, grey, read_shard
+from imgsweep.reading.decode import Batch, Undecoded, read_shard
 from imgsweep.reading.readable import drop_unreadable
 
-VERSION = 2
+VERSION = 3
 MINIATURE_SIDE = 96
 MINIATURE_FROM = 250_000  # pixels: a larger image is too slow to decode again for the report
-SIDE = 16  # of the fingerprint
-_TINT_SIDE = 2
-_USEFUL_SIDE = 64  # larger images are halved first
+_USEFUL_SIDE = 64  # to tell colour from grey
 
 Survey = dict[str, np.ndarray]
 _FIELDS: dict[str, tuple[type, tuple[int, ...]]] = {  # each array's type, and its shape for one image
@@ -27,13 +23,7 @@ _FIELDS: dict[str, tuple[type, tuple[int, ...]]] = {  # each array's type, and i
     "deep": (np.bool_, ()),  # not stored in 8 bits
     "whole": (np.bool_, ()),  # no value has a fraction
     "colour": (np.bool_, ()),
-    "hash": (np.uint64, ()),  # of the pixels
-    "pattern": (np.int8, (SIDE * SIDE,)),  # a grey thumbnail less its mean, stretched to +-127
-    "pattern_hash": (np.uint64, ()),
-    "tone": (np.float32, (2,)),  # that thumbnail's mean and standard deviation
-    "tint": (np.float32, (2 * _TINT_SIDE**2,)),  # red and blue less green, in each quarter of the image
 }
-LOOK_FIELDS = ("size", "range", "deep", "whole", "colour")
 
 
 class Surveyor:
@@ -52,7 +42,7 @@ class Surveyor:
         if self.files and batch.size[0] * batch.size[1] >= MINIATURE_FROM and batch.pixels.dtype == np.uint8:
             from imgsweep.previews import preview
 
-            for position, image in zip(batch.positions, _halved(batch.pixels, MINIATURE_SIDE), strict=True):
+            for position, image in zip(batch.positions, halved(batch.pixels, MINIATURE_SIDE), strict=True):
                 self.arrays[str(position)] = np.frombuffer(preview(image, MINIATURE_SIDE), np.uint8)
 
 
@@ -64,11 +54,9 @@ def survey_shard(shard: Undecoded) -> tuple[Survey, dict[int, str]]:
     return surveyor.arrays, errors
 
 
-def join(
-    shards: Iterable[tuple[Mapping[str, np.ndarray], Mapping[int, str]]], fields: Iterable[str] = _FIELDS
-) -> tuple[Survey, dict[int, str]]:
+def join(shards: Iterable[tuple[Mapping[str, np.ndarray], Mapping[int, str]]]) -> tuple[Survey, dict[int, str]]:
     """Shards' surveys end to end: the rows of the readable images, and by row the reason for each of the others."""
-    pieces: dict[str, list[np.ndarray]] = {name: [] for name in fields}
+    pieces: dict[str, list[np.ndarray]] = {name: [] for name in _FIELDS}
     errors, first = {}, 0
     for arrays, reasons in shards:
         for name, values in pieces.items():
@@ -79,7 +67,7 @@ def join(
 
 
 def summarise(dataset: Dataset, arrays: Survey, errors: Mapping[int, str]) -> tuple[Dataset, Look]:
-    """The readable images and how they look, from what `join` gives of the `LOOK_FIELDS`."""
+    """The readable images and how they look, from what `join` gives ."""
     dataset = drop_unreadable(dataset, errors)
     deep, highs = arrays["deep"], arrays["range"][:, 1]
     low, high = scale = _common_scale(arrays)
@@ -121,31 +109,20 @@ def _measure(batch: np.ndarray) -> dict[str, np.ndarray | bool | list[int]]:
         batch = np.where(finite, values, np.where(np.isfinite(low), low, 0)[:, np.newaxis]).reshape(batch.shape)
     else:
         low, high = values.min(axis=1), values.max(axis=1)
-    planes = np.ascontiguousarray(np.moveaxis(_halved(batch, _USEFUL_SIDE), -1, 1), dtype=np.float32)
-    small = _shrink(planes, SIDE)
-    thumbnails = grey(np.moveaxis(small, 1, -1)).reshape(count, -1)
-    mean = thumbnails.mean(axis=1, keepdims=True)
-    pattern = thumbnails - mean
-    reach = np.abs(pattern).max(axis=1, keepdims=True)
-    stretched = np.rint(pattern * (127 / np.where(reach > 0, reach, 1))).astype(np.int8)
     facts: dict[str, np.ndarray | bool | list[int]] = {
         "range": np.stack([low, high], axis=1),
         "deep": batch.dtype != np.uint8,
         "whole": not floating or (batch == np.floor(batch)).all(axis=(1, 2, 3)),
-        "hash": [xxh3_64_intdigest(image, batch.shape[2]) for image in values],
-        "pattern": stretched,
-        "pattern_hash": list(map(xxh3_64_intdigest, stretched)),
-        "tone": np.stack([mean[:, 0], np.sqrt(np.einsum("ij,ij->i", pattern, pattern)) / SIDE], axis=1),
     }
     if batch.shape[3] == 3:
         # Lossy formats leave a grey picture's channels a level or two apart.
+        planes = np.ascontiguousarray(np.moveaxis(halved(batch, _USEFUL_SIDE), -1, 1), dtype=np.float32)
         spread = np.abs(planes[:, ::2] - planes[:, 1:2]).max(axis=(1, 2, 3))
         facts["colour"] = spread > 0.01 * np.maximum(np.abs(high), np.abs(low))
-        facts["tint"] = _shrink(small[:, ::2] - small[:, 1:2], _TINT_SIDE).reshape(count, -1)
     return facts
 
 
-def _halved(batch: np.ndarray, side: int) -> np.ndarray:
+def halved(batch: np.ndarray, side: int) -> np.ndarray:
     """As often as the short side stays at least `side`."""
     while min(batch.shape[1:3]) >= 2 * side:
         import cv2
@@ -154,17 +131,3 @@ def _halved(batch: np.ndarray, side: int) -> np.ndarray:
         half = (batch.shape[2] // 2, batch.shape[1] // 2)
         batch = np.stack([np.atleast_3d(cv2.resize(each, half, interpolation=cv2.INTER_LINEAR)) for each in batch])
     return batch
-
-
-def _shrink(planes: np.ndarray, side: int) -> np.ndarray:
-    """Exact area averages, as two matrix products."""
-    *leading, height, width = planes.shape
-    narrow = planes.reshape(-1, width) @ _area_weights(width, side).T
-    return _area_weights(height, side) @ narrow.reshape(*leading, height, side)
-
-
-@lru_cache(maxsize=1024)
-def _area_weights(length: int, side: int) -> np.ndarray:
-    """The share that each of `length` pixels has in each of `side` equal cells."""
-    edges = np.linspace(0, length, side + 1)[:, np.newaxis]
-    return (np.diff((edges - np.arange(length)).clip(0, 1), axis=0) * side / length).astype(np.float32)

@@ -13,13 +13,15 @@ from imgsweep_tasks.unit import Outcome, Status, key_of
 from imgsweep_tasks.workspace import Workspace
 
 # A step is the function of that name: (workspace, **args) -> (JSON result, arrays). No other code can be asked for.
-STEPS = {
-    **dict.fromkeys(("survey", "match", "duplicates", "extract", "measure"), "imgsweep_tasks.steps.images"),
-    **dict.fromkeys(("decompose", "project"), "imgsweep_tasks.steps.transforms"),
-    **dict.fromkeys(("prepare", "trial", "compare", "refit", "test"), "imgsweep_tasks.steps.models"),
-    "predict": "imgsweep_tasks.steps.saved",
-    **dict.fromkeys(("quantize", "segment", "eigen", "weigh"), "imgsweep_tasks.steps.explore"),
+_STEPS_BY_MODULE = {
+    "images": ("survey", "extract", "measure"),
+    "relatives": ("sketch", "match", "verify", "relate"),
+    "transforms": ("decompose", "project"),
+    "models": ("prepare", "trial", "compare", "refit", "test"),
+    "saved": ("predict",),
+    "explore": ("quantize", "segment", "eigen", "weigh"),
 }
+STEPS = {step: f"imgsweep_tasks.steps.{module}" for module, steps in _STEPS_BY_MODULE.items() for step in steps}
 
 
 def execute(workspace: Workspace, kind: str, args: Params) -> Outcome:

@@ -14,15 +14,6 @@ def test_arrays_and_files_are_surveyed_alike():
         np.testing.assert_allclose(values, one_by_one[name], atol=1 if name == "pattern" else 1e-3, err_msg=name)
 
 
-def test_the_pattern_is_an_area_average():
-    image = np.random.default_rng(0).integers(0, 256, (21, 37), np.uint8)
-    slow = np.kron(image, np.ones((16, 16))).reshape(16, 21, 16, 37).mean(axis=(1, 3)).ravel()
-    arrays, _ = survey_shard(image[None])
-    np.testing.assert_allclose(arrays["tone"][0], [slow.mean(), slow.std()], rtol=1e-4)
-    centred = slow - slow.mean()
-    np.testing.assert_allclose(arrays["pattern"][0], centred * 127 / np.abs(centred).max(), atol=0.51)
-
-
 def test_grey_saved_as_rgb_is_grey_until_one_image_has_colour(tmp_path):
     for kind, size in [("JPEG", (400, 300)), ("WEBP", (30, 20)), ("PNG", (700, 600))]:
         write(tmp_path, f"{kind}.{kind}", content=encode(photo(0, size).convert("L").convert("RGB"), kind))

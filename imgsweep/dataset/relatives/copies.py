@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from imgsweep.dataset.components import connect, first_alike
-from imgsweep.dataset.survey import SIDE, Survey
+from imgsweep.dataset.relatives.sketch import SIDE
 from imgsweep.matrix import Arrays, runs
 
 VERSION = 1
@@ -30,7 +30,7 @@ def trees(images: int) -> range:
     return range(_TREES if images > _COMPARED_IN_FULL else 1)
 
 
-def close_pairs(arrays: Survey, tree: int) -> Arrays:
+def close_pairs(arrays: Arrays, tree: int) -> Arrays:
     """The pairs that may be copies by this tree, and each image's `reach`: how far from it a copy can lie."""
     rows = _distinct(arrays)[1]
     patterns, reach = arrays["pattern"], np.full(len(arrays["hash"]), _DISTANCE.max())
@@ -49,7 +49,7 @@ def close_pairs(arrays: Survey, tree: int) -> Arrays:
     return {"first": first, "second": second, "distance": distance, "reach": reach}
 
 
-def find_duplicates(arrays: Survey, searches: Sequence[Arrays]) -> np.ndarray:
+def find_duplicates(arrays: Arrays, searches: Sequence[Arrays]) -> np.ndarray:
     """For each image, the row of the first image that it is a copy of, or its own; from each tree's `close_pairs`."""
     same, rows = _distinct(arrays)
     first, second, distance = (np.concatenate([one[k] for one in searches]) for k in ("first", "second", "distance"))
@@ -66,7 +66,7 @@ def find_duplicates(arrays: Survey, searches: Sequence[Arrays]) -> np.ndarray:
     return connect(len(same), first[agree], second[agree])[same]
 
 
-def _distinct(arrays: Survey) -> tuple[np.ndarray, np.ndarray]:
+def _distinct(arrays: Arrays) -> tuple[np.ndarray, np.ndarray]:
     """Each image's first with the same pixels; and those firsts, unless they are flat and have no pattern."""
     same, (mean, contrast) = first_alike(arrays["hash"]), arrays["tone"].T
     return same, np.flatnonzero((same == np.arange(len(same))) & (contrast > 1e-5 * np.abs(mean)))
@@ -95,7 +95,7 @@ def _unit(patterns: np.ndarray) -> np.ndarray:
     return vectors
 
 
-def _same_tones(arrays: Survey, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _same_tones(arrays: Arrays, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """One shape in two colours, or in light and in dark, is two images."""
     means, contrasts = arrays["tone"][[first, second]].transpose(2, 0, 1)
     tints = arrays["tint"][[first, second]]

@@ -22,6 +22,7 @@ from imgsweep_orchestrator.output.merge import Evidence, Scored, identification,
 from imgsweep_orchestrator.output.report import write_report
 from imgsweep_orchestrator.output.tables import write_tables
 from imgsweep_orchestrator.plan.images import Images, open_source
+from imgsweep_orchestrator.plan.relatives import find_relatives
 from imgsweep_orchestrator.settings import Resources, Source
 from imgsweep_tasks.unit import key_of
 
@@ -41,7 +42,7 @@ def evaluate(model_path: Path, source: Source, out: Path | None, resources: Reso
         predicted = np.delete(np.concatenate([own.predicted for own in answers]), list(images.unreadable))
         if (predicted < 0).any():
             raise InputError(f"{images.dataset.names[predicted.argmin()]} cannot be decoded; remove it")
-        readable, duplicates = images.dataset, images.find_duplicates(scheduler)
+        readable, duplicates = images.dataset, find_relatives(scheduler, images).copy_of
         groups, classes = all_groups(readable, duplicates), len(readable.classes)
         test = test_scores(readable.labels, predicted, groups, classes, METRIC)
         results = {

@@ -12,7 +12,6 @@ from xxhash import xxh3_128_hexdigest
 
 from imgsweep.dataset import survey
 from imgsweep.dataset.look import Look
-from imgsweep.dataset.relatives import copies as duplicates
 from imgsweep.dataset.splits import duplicate_sets
 from imgsweep.errors import InputError
 from imgsweep.params import Params
@@ -69,7 +68,7 @@ class Images:
                     outcomes = scheduler.run(_extract_units(left, guessed, BYTE_SCALE))
                     left = [unit for unit, outcome in zip(left, outcomes, strict=True) if not outcome.ok]
                 scheduler.require(left)
-        arrays, errors = survey.join(read_surveys(scheduler.store, [unit.key for unit in units]), survey.LOOK_FIELDS)
+        arrays, errors = survey.join(read_surveys(scheduler.store, [unit.key for unit in units]))
         return cls(*survey.summarise(dataset, arrays, errors), units, errors.keys())
 
     @property
@@ -102,17 +101,6 @@ class Images:
                 for copies in duplicate_sets(dataset, duplicates)
             ],
         }
-
-    def find_duplicates(self, scheduler: Scheduler) -> np.ndarray:
-        """For each image, the first one that it is a copy of."""
-        surveys = [unit.key for unit in self.surveys]
-        matches = [
-            Unit("match", {"surveys": surveys, "tree": tree, "version": duplicates.VERSION}, f"tree {tree + 1}")
-            for tree in duplicates.trees(len(self.dataset))
-        ]
-        unit = Unit("duplicates", {"surveys": surveys, "matches": [match.key for match in matches]}, needs=matches)
-        scheduler.require([unit])
-        return scheduler.store.arrays(unit.key)["copy_of"]
 
     def miniatures(self, store: Store, rows: Sequence[int]) -> dict[int, bytes]:
         """The small files that the survey made of these images, if they are large."""

@@ -20,6 +20,7 @@ from imgsweep_orchestrator.output.words import about_images, class_counts, data_
 from imgsweep_orchestrator.plan.features import Extraction, Feature
 from imgsweep_orchestrator.plan.grid import Combination, combinations, spelled_out, table_features
 from imgsweep_orchestrator.plan.images import Images
+from imgsweep_orchestrator.plan.relatives import find_relatives
 from imgsweep_orchestrator.plan.trials import Refit, Training, Trials
 from imgsweep_orchestrator.settings import Settings, portable
 from imgsweep_tasks.store.given import put_given
@@ -80,7 +81,7 @@ def _extraction(settings: Settings, look: Look) -> Extraction:
 
 
 def _split(scheduler: Scheduler, images: Images, settings: Settings) -> tuple[Split, Params]:
-    duplicates = images.find_duplicates(scheduler)
+    duplicates = find_relatives(scheduler, images).copy_of
     options = settings.model_dump(include={"test_size", "folds", "seed", "stratify"})
     split = make_split(images.dataset, duplicates, **options)
     described = images.describe(duplicates, portable(settings)["data"], split.notes)

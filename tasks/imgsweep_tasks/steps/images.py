@@ -4,8 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from imgsweep.dataset.relatives.copies import close_pairs, find_duplicates
-from imgsweep.dataset.survey import Surveyor, join, survey_shard
+from imgsweep.dataset.survey import Surveyor, survey_shard
 from imgsweep.errors import ImgsweepError
 from imgsweep.matrix import Arrays, Spread
 from imgsweep.params import Params
@@ -28,15 +27,6 @@ def survey_args(shard: str, version: int) -> Params:
 def read_surveys(store: Store, keys: list[str]) -> Iterator[tuple[Arrays, dict[int, str]]]:
     for key, arrays in zip(keys, store.all_arrays(keys), strict=True):
         yield arrays, dict(store.result(key)["errors"])
-
-
-def match(workspace: Workspace, *, surveys: list[str], tree: int, version: int) -> Saved:
-    return {}, close_pairs(join(read_surveys(workspace.store, surveys))[0], tree)
-
-
-def duplicates(workspace: Workspace, *, surveys: list[str], matches: list[str]) -> Saved:
-    arrays, _ = join(read_surveys(workspace.store, surveys))
-    return {}, {"copy_of": find_duplicates(arrays, workspace.store.all_arrays(matches))}
 
 
 def feature_key(shard: str, scale: list[float], feature: Params) -> str:

@@ -10,11 +10,12 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import KNeighborsClassifier
 
 from imgsweep.dataset.components import connect, first_alike
-from imgsweep.dataset.relatives import copies as duplicates
+from imgsweep.dataset.relatives import copies
+from imgsweep.dataset.relatives.sketch import Sketcher
 from imgsweep.dataset.splits import duplicate_sets, make_split
-from imgsweep.dataset.survey import survey_shard
+from imgsweep.reading.decode import read_shard
 from imgsweep.reading.sources import open_dataset
-from tests.making import decode, encode, of_labels, photo, surveyed
+from tests.making import decode, encode, of_labels, photo
 
 COPIES = [
     lambda image: encode(image, "JPEG", quality=50),
@@ -26,12 +27,24 @@ COPIES = [
 
 
 def find_duplicates(arrays):
-    searches = [duplicates.close_pairs(arrays, tree) for tree in duplicates.trees(len(arrays["hash"]))]
-    return duplicates.find_duplicates(arrays, searches)
+    searches = [copies.close_pairs(arrays, tree) for tree in copies.trees(len(arrays["hash"]))]
+    return copies.find_duplicates(arrays, searches)
+
+
+def sketched(shard):
+    sketcher = Sketcher()
+    for batch in read_shard(shard, {}):
+        sketcher.record(batch)
+    return sketcher.arrays()
 
 
 def found(shard):
-    return find_duplicates(survey_shard(shard)[0]).tolist()
+    return find_duplicates(sketched(shard)).tolist()
+
+
+def sets_in(dataset):
+    shard = dataset.images if isinstance(dataset.images, np.ndarray) else [file.read() for file in dataset.images]
+    return duplicate_sets(dataset, np.array(found(shard)))
 
 
 def test_copies_join_their_original_and_nothing_else():
@@ -71,12 +84,12 @@ def test_the_trees_find_what_comparing_every_pair_finds(monkeypatch):
     originals = random.integers(30, 220, (3500, 16, 16))
     images = np.concatenate([originals, originals[:500] + random.normal(5, 2, (500, 16, 16))]).astype(np.uint8)
     quick = found(images)
-    monkeypatch.setattr(duplicates, "_COMPARED_IN_FULL", len(images))
+    monkeypatch.setattr(copies, "_COMPARED_IN_FULL", len(images))
     assert quick == found(images) == [*range(3500), *range(500)]
 
 
 def test_many_identical_images_take_no_time():
-    arrays, _ = survey_shard(np.stack([photo(0, (8, 8)), photo(1, (8, 8))] * 25_000))
+    arrays = sketched(np.stack([photo(0, (8, 8)), photo(1, (8, 8))] * 25_000))
     start = time.process_time()
     assert find_duplicates(arrays).tolist() == [0, 1] * 25_000
     assert time.process_time() - start < 2
@@ -112,13 +125,12 @@ def test_copies_of_real_photos_do_not_leak(real_data):
 
 @pytest.mark.parametrize("name", ["corel1k", "leaf", "orl", "mnist"])
 def test_real_look_alikes_stay_apart(real_data, name):
-    dataset, arrays, _ = surveyed(open_dataset(real_data / name))
-    assert duplicate_sets(dataset, find_duplicates(arrays)) == []
+    assert sets_in(open_dataset(real_data / name)) == []
 
 
 def test_trashnet_has_three_conflicting_pairs(real_data):
-    dataset, arrays, _ = surveyed(open_dataset(real_data / "trashnet"))
-    sets = duplicate_sets(dataset, find_duplicates(arrays))
+    dataset = open_dataset(real_data / "trashnet")
+    sets = sets_in(dataset)
     assert [[dataset.names[row] for row in each.rows] for each in sets if each.conflicting] == [
         ["glass/glass115.jpg", "metal/metal91.jpg"],
         ["glass/glass176.jpg", "plastic/plastic152.jpg"],

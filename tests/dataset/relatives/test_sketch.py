@@ -1,0 +1,23 @@
+import numpy as np
+
+from imgsweep.dataset.survey import survey_shard
+from tests.making import encode, photo
+
+
+def test_arrays_and_files_are_surveyed_alike():
+    rows = np.stack([photo(seed) for seed in range(5)])
+    together, one_by_one = survey_shard(rows)[0], survey_shard([encode(row) for row in rows])[0]
+    for name, values in together.items():
+        np.testing.assert_allclose(values, one_by_one[name], atol=1 if name == "pattern" else 1e-3, err_msg=name)
+
+
+from tests.dataset.relatives.test_copies import sketched
+
+
+def test_the_pattern_is_an_area_average():
+    image = np.random.default_rng(0).integers(0, 256, (21, 37), np.uint8)
+    slow = np.kron(image, np.ones((16, 16))).reshape(16, 21, 16, 37).mean(axis=(1, 3)).ravel()
+    arrays = sketched(image[None])
+    np.testing.assert_allclose(arrays["tone"][0], [slow.mean(), slow.std()], rtol=1e-4)
+    centred = slow - slow.mean()
+    np.testing.assert_allclose(arrays["pattern"][0], centred * 127 / np.abs(centred).max(), atol=0.51)
