@@ -11,7 +11,7 @@ def test_arrays_and_files_are_surveyed_alike():
     rows = np.stack([photo(seed) for seed in range(5)])
     together, one_by_one = survey_shard(rows)[0], survey_shard([encode(row) for row in rows])[0]
     for name, values in together.items():
-        np.testing.assert_allclose(values, one_by_one[name], atol=1 if name == "pattern" else 1e-3, err_msg=name)
+        np.testing.assert_allclose(values, one_by_one[name], atol=1e-3, err_msg=name)
 
 
 def test_grey_saved_as_rgb_is_grey_until_one_image_has_colour(tmp_path):

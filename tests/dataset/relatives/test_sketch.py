@@ -1,17 +1,14 @@
 import numpy as np
 
-from imgsweep.dataset.survey import survey_shard
+from tests.dataset.relatives.test_copies import sketched
 from tests.making import encode, photo
 
 
-def test_arrays_and_files_are_surveyed_alike():
+def test_arrays_and_files_are_sketched_alike():
     rows = np.stack([photo(seed) for seed in range(5)])
-    together, one_by_one = survey_shard(rows)[0], survey_shard([encode(row) for row in rows])[0]
+    together, one_by_one = sketched(rows), sketched([encode(row) for row in rows])
     for name, values in together.items():
         np.testing.assert_allclose(values, one_by_one[name], atol=1 if name == "pattern" else 1e-3, err_msg=name)
-
-
-from tests.dataset.relatives.test_copies import sketched
 
 
 def test_the_pattern_is_an_area_average():
