@@ -15,3 +15,7 @@ class UnreadableImage(InputError):
 
 class FitError(ImgsweepError):
     """One combination cannot be fitted to this data; the others may."""
+
+
+class Unavailable(InputError):
+    """Something must be downloaded first, and cannot be."""
