@@ -1,10 +1,12 @@
-"""Small pictures and data sets for the tests of imgsweep.data."""
+"""Small pictures and data sets for the tests of imgsweep.reading."""
 
 import io
 import struct
 import zlib
 
 import numpy as np
+import pydicom
+import tifffile
 from PIL import Image
 from scipy.cluster.vq import kmeans, vq
 
@@ -17,7 +19,6 @@ LOSSY_SETTINGS = {  # stated, as the encoders' defaults change between releases
     "JPEG": {"quality": 75, "subsampling": "4:2:0"},
     "WEBP": {"quality": 80},
     "AVIF": {"quality": 75},
-    "HEIF": {"quality": 50},
 }
 
 
@@ -84,3 +85,24 @@ def of_labels(labels, *, parts=None, groups=None):
 def decode(data, scale=None):
     """One file's pixels as a sweep's features get them."""
     return rescale(flatten(read_raw(data, side=REDUCED_SIDE)[0][np.newaxis]), scale)[0]
+
+
+def tiff(pixels, **options):
+    stream = io.BytesIO()
+    tifffile.imwrite(stream, pixels, **options)
+    return stream.getvalue()
+
+
+def scan(pixels, mode="MONOCHROME2", bits=None, **elements):
+    """A pydicom data set, which `dicom` turns into a file."""
+    dataset = pydicom.Dataset()
+    dataset.SOPClassUID = pydicom.uid.SecondaryCaptureImageStorage
+    dataset.set_pixel_data(pixels, mode, bits or 8 * pixels.itemsize)
+    dataset.update(elements)
+    return dataset
+
+
+def dicom(dataset):
+    stream = io.BytesIO()
+    dataset.save_as(stream, enforce_file_format=True)
+    return stream.getvalue()

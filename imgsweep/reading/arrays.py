@@ -9,12 +9,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from imgsweep.errors import InputError
+from imgsweep.errors import InputError, UnreadableImage
 from imgsweep.names import counted, some
 from imgsweep.reading.dataset import PART_NAMES, TRAIN, UNLABELLED, Dataset, number_groups, number_labels
-from imgsweep.reading.limits import MAX_ARRAY_BYTES, MAX_ENTRIES, MAX_PIXELS
-
-_CHANNELS = (1, 3, 4)
+from imgsweep.reading.decoders.decoded import bands_first, check_size
+from imgsweep.reading.limits import MAX_ARRAY_BYTES, MAX_ENTRIES
 
 
 def join_parts(parts: Mapping[int, tuple[ArrayLike, ArrayLike | None]], *, source: str) -> Dataset:
@@ -107,20 +106,21 @@ def _check_images(images: ArrayLike, source: str) -> np.ndarray:
         stack = np.asarray(images)
     except ValueError as error:
         raise InputError(f"The images in {source} differ in size. Resize them, or give them as files.") from error
-    if stack.ndim == 4 and stack.shape[3] not in _CHANNELS and stack.shape[1] in _CHANNELS:
-        stack = stack.transpose(0, 2, 3, 1)  # channels first, as PyTorch has them
+    if stack.ndim == 4 and bands_first(stack.shape[1:]):
+        stack = stack.transpose(0, 2, 3, 1)
     if stack.dtype.kind not in "buif":
         raise InputError(f"The images in {source} are of type {stack.dtype}. Give numbers.")
-    if not stack.size or not (stack.ndim == 3 or (stack.ndim == 4 and stack.shape[3] in _CHANNELS)):
+    if not stack.size or stack.ndim not in (3, 4):
         raise InputError(
             f"The images in {source} have the shape {stack.shape}. "
-            "Give (images, height, width), or (images, height, width, channels) with 1, 3 or 4 channels."
+            "Give (images, height, width), or (images, height, width, bands)."
         )
-    if len(stack) > MAX_ENTRIES or stack.shape[1] * stack.shape[2] > MAX_PIXELS:
-        raise InputError(
-            f"The images in {source} have the shape {stack.shape}, "
-            f"over the limit of {MAX_ENTRIES:,} images or {MAX_PIXELS:,} pixels an image."
-        )
+    if len(stack) > MAX_ENTRIES:
+        raise InputError(f"{source} has {len(stack):,} images, over the limit of {MAX_ENTRIES:,}.")
+    try:
+        check_size(stack.shape[2], stack.shape[1], *stack.shape[3:])
+    except UnreadableImage as error:
+        raise InputError(f"The images in {source} have the shape {stack.shape}: {error}.") from None
     if stack.dtype == bool:
         return stack * np.uint8(255)
     return np.ascontiguousarray(stack, dtype=stack.dtype.newbyteorder("="))

@@ -1,7 +1,9 @@
 """The sizes past which data is refused before memory is spent on it. docs/data.md lists them."""
 
 MAX_PIXELS = 120_000_000  # in one image
-MAX_FILE_BYTES = 2**30  # of one image file
+MAX_SIDE = 1_000_000  # pixels: some tables grow with an image's side, however thin it is
+MAX_BANDS = 256
+MAX_FILE_BYTES = 2**30  # of one image file, and of what it unpacks to
 MAX_TABLE_BYTES = 2**28  # of one label table, unpacked
 MAX_ARRAY_BYTES = 2**33  # of one IDX or .npz file, unpacked
 MAX_ENTRIES = 5_000_000  # files and folders under DATA, or images in an array

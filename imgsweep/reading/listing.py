@@ -16,9 +16,11 @@ from imgsweep.reading.dataset import TEST, TRAIN, VAL, Skipped
 from imgsweep.reading.files import File
 from imgsweep.reading.limits import MAX_ENTRIES, MAX_FILE_BYTES, MAX_ZIP_EXPANSION
 
+DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".gif", ".bmp"),
-    *(".pgm", ".ppm", ".pbm", ".pnm", ".heic", ".heif", ".avif", ".jp2"),
+    *(".pgm", ".ppm", ".pbm", ".pnm", ".heic", ".heif", ".avif", ".jp2", ".j2k"),
+    *DICOM_SUFFIXES,
 )
 _CLUTTER = frozenset({"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"})
 _PART_WORDS = {

@@ -1,8 +1,12 @@
 import struct
+import subprocess
+import sys
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cv2
 import numpy as np
-import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,12 +16,12 @@ from imgsweep.dataset.survey import survey_shard
 from imgsweep.errors import UnreadableImage
 from imgsweep.pipeline.levels import BYTE_SCALE, read_batches, read_picture, rescale
 from imgsweep.previews import thumbnail
-from imgsweep.reading.decode import read_raw, read_shard
+from imgsweep.reading.decode import read_image, read_raw, read_shard
 from imgsweep.reading.sources import from_arrays, open_images
 from tests.making import decode, encode, in_256_colours, photo, surveyed, write
 
-pillow_heif.register_heif_opener()
-KINDS = ["PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP", "PPM", "AVIF", "HEIF", "JPEG2000"]
+KINDS = ["PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP", "PPM", "AVIF", "JPEG2000"]
+HEIC = Path(__file__).parents[1] / "fixtures/photo.heic"  # of photo(0)
 PHOTO = in_256_colours(photo(0, (192, 128)))  # few enough colours for a GIF
 
 
@@ -30,6 +34,13 @@ def test_formats(kind):
     pixels = decode(encode(PHOTO, kind))
     assert (pixels.shape, pixels.dtype) == ((128, 192, 3), np.uint8)
     assert error(pixels, PHOTO) < 6
+
+
+def test_heic_is_read_and_half_of_it_is_not():
+    data = HEIC.read_bytes()
+    assert error(decode(data), photo(0)) < 6
+    with pytest.raises(UnreadableImage):
+        decode(data[: len(data) // 2])
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -177,3 +188,64 @@ def test_a_png_with_megabytes_of_metadata_is_read():
     notes = PngImagePlugin.PngInfo()
     notes.add_text("history", "edit " * 1_000_000, zip=True)
     np.testing.assert_array_equal(decode(encode(photo(0), "PNG", pnginfo=notes)), photo(0))
+
+
+def test_batches_say_how_their_images_were_stored():
+    files = [encode(PHOTO.convert(mode), kind) for mode, kind in [("P", "PNG"), ("RGB", "PNG"), ("CMYK", "JPEG")]]
+    kinds = [(batch.format, batch.mode) for batch in read_shard(files, {})]
+    assert kinds == [("PNG", "P"), ("PNG", "RGB"), ("JPEG", "CMYK")]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "channels", "bands", "in_version_1"), [("u1", 4, 3, 3), ("u1", 2, 1, 1), ("u2", 4, 4, 3), ("f4", 2, 2, 1)]
+)
+def test_only_arrays_of_bytes_have_alpha(dtype, channels, bands, in_version_1):
+    rows = np.ones((1, 5, 5, channels), dtype)
+    batch = next(read_shard(rows, {}))
+    assert (batch.pixels.shape[3], bool(batch.note)) == (bands, bands < channels)
+    assert next(read_shard(rows, {}, version=1)).pixels.shape[3] == in_version_1
+
+
+def test_a_very_long_image_is_refused_by_its_header():
+    data = bytearray(encode(photo(0)))
+    data[16:24] = struct.pack(">II", 8_000_000, 1)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    with pytest.raises(UnreadableImage, match="8,000,000x1, over the limit of 1,000,000 pixels a side"):
+        read_image(bytes(data))
+
+
+UNTOUCHED = """
+import logging, sys, warnings
+import cv2, imagecodecs, pi_heif, pydicom, tifffile
+from PIL import AvifImagePlugin, Image, ImageFile, PngImagePlugin
+import imgsweep
+
+def state():
+    limits = Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK, ImageFile.LOAD_TRUNCATED_IMAGES
+    others = AvifImagePlugin.DEFAULT_MAX_THREADS, pi_heif.options.DECODE_THREADS, cv2.utils.logging.getLogLevel()
+    filters = [entry for entry in warnings.filters if issubclass(Image.DecompressionBombWarning, entry[2])]
+    filters += [entry for entry in warnings.filters if "PIL" in str(entry)]
+    return limits, others, filters, sorted(Image.OPEN), list(logging.getLogger("PIL").handlers)
+
+Image.init()
+before = state()
+assert len(imgsweep.load(sys.argv[1]).predict(sys.argv[2:])) == len(sys.argv[2:])
+assert state() == before
+"""
+
+
+def test_loading_and_predicting_leave_pillow_alone_and_say_nothing(tmp_path):
+    damaged_exif = encode(photo(0), "JPEG", exif=b"Exif\0\0II*\0\x08\0\0\0\xff\xff")
+    write(tmp_path, "a.jpg", content=damaged_exif)
+    write(tmp_path, "b.avif", content=encode(photo(0), "AVIF"))
+    write(tmp_path, "c.png", content=encode(photo(0, (9, 9)), icc_profile=b"none"))
+    arguments = [HEIC.parent / "format-1/knn.imgsweep", HEIC, *tmp_path.iterdir()]
+    done = subprocess.run([sys.executable, "-c", UNTOUCHED, *arguments], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_threads_that_decode_together_restore_the_settings():
+    before = PngImagePlugin.MAX_TEXT_CHUNK
+    with ThreadPoolExecutor(4) as pool:
+        assert len(list(pool.map(read_image, [encode(PHOTO)] * 200))) == 200
+    assert before == PngImagePlugin.MAX_TEXT_CHUNK

@@ -26,9 +26,9 @@ def test_clutter_is_ignored_and_never_a_class(tmp_path):
 
 
 def test_other_files_and_loose_images_are_reported(tmp_path):
-    dataset = open_dataset(write(tmp_path, *PETS, "preview.png", "cat/scan.dcm", "dog/scan.dcm"))
+    dataset = open_dataset(write(tmp_path, *PETS, "preview.png", "cat/scan.nii", "dog/scan.nii"))
     assert dataset.skipped == [Skipped("preview.png", "not in a class folder")]
-    assert dataset.notes == ["Ignored 2 files of other types (.dcm)."]
+    assert dataset.notes == ["Ignored 2 files of other types (.nii)."]
 
 
 def test_any_spelling_of_a_name_is_read(tmp_path):
