@@ -1,5 +1,6 @@
 """What a pretrained network sees. It needs the extra `embed`."""
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from importlib.util import find_spec
@@ -19,10 +20,11 @@ PARAMS = {"model": Param(kind=str, default="facebook/dinov2-small")}
 
 FILES = ["*.json", "*.safetensors"]  # neither code nor pickles
 MOST_STRETCH = 16  # preprocessing enlarges the short side, which would make a thin strip enormous
+OPTIONAL_LIBRARIES = ("timm", "torchvision")  # that Transformers needs for some models only
 
 
 def settle(params: Params, look: Look) -> Params:
-    """Pin a hub model by its commit and a folder by its contents, and try the network once."""
+    """Pin a hub model by its commit and a folder by its contents, and try the network."""
     _require_extra()
     model = params["model"]
     if Path(model).expanduser().is_dir():
@@ -30,12 +32,24 @@ def settle(params: Params, look: Look) -> Params:
         model, revision = str(folder), _digest(folder)
     else:
         revision = _download(model, None).name
-    row = _network(model, revision)(np.zeros((64, 64, 3), np.uint8))
+    embed = _network(model, revision)
+    probe = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    row = embed(probe)
+    if not np.array_equal(embed(probe), row, equal_nan=True):
+        raise InputError(
+            f"model={model!r} cannot be used: it gives other numbers each time for the same image, "
+            "as a network does that hides patches at random (ViT-MAE)"
+        )
     return {"model": model, "revision": revision, "width": len(row)}
 
 
 def width(settled: Params) -> int:
     return settled["width"]
+
+
+def cost(settled: Params) -> float:
+    """Nominal seconds of one core for one image: that of a small transformer in float32."""
+    return 0.1
 
 
 def extract(images: np.ndarray, settled: Params) -> np.ndarray:
@@ -77,6 +91,14 @@ def _folder(model: str, revision: str) -> Path:
     return Path(model)
 
 
+def _remedy(error: Exception) -> str:
+    """Transformers names a missing library only in its message, and not always that of an ImportError."""
+    for library in OPTIONAL_LIBRARIES:
+        if re.search(f"(requires the|dependencies:) {library}", str(error), re.IGNORECASE):
+            return f"it needs the library {library}, which is missing: pip install {library}"
+    return f"give an image model with safetensors weights and no code of its own ({error})"
+
+
 @lru_cache(maxsize=1)
 def _network(model: str, revision: str) -> Callable[[np.ndarray], np.ndarray]:
     """A function from one uint8 RGB image to its row."""
@@ -105,10 +127,7 @@ def _network(model: str, revision: str) -> Callable[[np.ndarray], np.ndarray]:
         if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
             raise ValueError(f"it has no weights for {missing[0]}")  # they would be random, and differ by process
     except (OSError, ValueError, ImportError) as error:
-        raise InputError(
-            f"model={model!r} cannot be used: give an image model with safetensors weights and no code of its own "
-            f"({error})"
-        ) from error
+        raise InputError(f"model={model!r} cannot be used: {_remedy(error)}") from error
 
     def embed(image: np.ndarray) -> np.ndarray:
         if max(image.shape[:2]) > MOST_STRETCH * min(image.shape[:2]):

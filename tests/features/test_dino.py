@@ -11,7 +11,6 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_sample_image
 
-from imgsweep.errors import Unavailable
 from imgsweep.features import dino
 from imgsweep.features.dino import folding, graph, sessions
 from imgsweep.params import with_defaults
@@ -32,13 +31,8 @@ def error(rows, expected):
 
 
 @pytest.fixture(scope="module")
-def real_weights():
-    try:
-        return dino.weights(settle(), offline=False)
-    except Unavailable as reason:
-        if os.environ.get("CI"):
-            raise
-        pytest.skip(str(reason))
+def real_weights(model_hub):
+    return dino.weights(settle(), offline=False)
 
 
 @settings(max_examples=25)

@@ -37,7 +37,7 @@ def test_without_the_extra_it_says_how_to_install(monkeypatch):
 
 
 @needs_extra
-def test_the_default_model_agrees_with_transformers():
+def test_the_default_model_agrees_with_transformers(model_hub):
     from transformers import AutoImageProcessor, AutoModel
 
     settled = settle("embedding", PHOTOS)
@@ -107,3 +107,31 @@ def test_missing_weights_are_refused(folder):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(InputError, match=r"absent.*is no folder"):
         settle("embedding", PHOTOS, model=str(tmp_path / "absent"))
+
+
+@needs_extra
+def test_a_network_that_hides_patches_at_random_is_refused(tmp_path):
+    from transformers import ViTMAEConfig, ViTMAEModel
+
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
+    ViTMAEModel(ViTMAEConfig(**sizes)).save_pretrained(tmp_path)
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps({"image_processor_type": "ViTImageProcessor"}))
+    with pytest.raises(InputError, match="other numbers each time"):
+        settle("embedding", PHOTOS, model=str(tmp_path))
+
+
+@needs_extra
+@pytest.mark.parametrize(
+    ("library", "file", "content"),
+    [
+        ("timm", "config.json", {"architecture": "resnet18", "num_classes": 2, "pretrained_cfg": {}}),
+        ("torchvision", "preprocessor_config.json", {"image_processor_type": "DINOv3ViTImageProcessor"}),
+        ("torchvision", "preprocessor_config.json", {"image_processor_type": "DINOv3ViTImageProcessorFast"}),
+    ],
+)
+def test_a_missing_library_is_named_as_the_cause(folder, library, file, content):
+    if find_spec(library):
+        pytest.skip(f"{library} is installed")
+    (folder / file).write_text(json.dumps(content))
+    with pytest.raises(InputError, match=f"cannot be used: it needs the library {library}.*pip install {library}$"):
+        settle("embedding", PHOTOS, model=str(folder))

@@ -53,18 +53,19 @@ def checkpoint(release: Release, *, offline: bool) -> dict[str, np.ndarray]:
 
 def _download(release: Release) -> Path:
     try:
-        _reach(hf_hub_url(release.repository, FILE, revision=release.revision))
+        reach(release)
         return Path(hf_hub_download(release.repository, FILE, revision=release.revision))
     except Exception as error:  # the hub's clients share no base class for their errors
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise Unavailable(f"the network {release.repository} cannot be fetched from Hugging Face: {cause}") from error
 
 
-def _reach(url: str) -> None:
+def reach(release: Release) -> None:
     """Raise unless the hub answers soon, since a download would go on trying for minutes.
 
     It is asked from a thread: the client's timeout does not cover looking up the name, and restarts at each address.
     """
+    url = hf_hub_url(release.repository, FILE, revision=release.revision)
     outcome: SimpleQueue[Exception | None] = SimpleQueue()
 
     def ask() -> None:
