@@ -1,10 +1,15 @@
-"""Settings of a process that reads images or runs units."""
+"""A process of the pool: it reads units from its parent, and answers each with its outcome."""
 
-import ctypes
+import os
+import pickle
 import sys
-from contextlib import suppress
+import threading
+import traceback
+from importlib import import_module
+from queue import SimpleQueue
+from typing import Any, BinaryIO
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # glibc's names
+READY = b"ready for units\n"
 
 
 def allow_many_open_files() -> None:
@@ -19,7 +24,55 @@ def allow_many_open_files() -> None:
 
 def reuse_freed_memory() -> None:
     """glibc hands a large buffer back as soon as it is freed, and the kernel then has to clear pages for the next."""
-    if sys.platform == "linux":
-        with suppress(AttributeError):  # another C library
-            ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)
-            ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 128 << 20)
+
+
+def serve(store: str, *, preload: bool) -> None:
+    from_parent, to_parent = _take_pipes()
+    requests: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=_listen, args=(from_parent, requests), daemon=True).start()
+    allow_many_open_files()
+
+    from imgsweep_tasks.execute import STEPS, execute
+    from imgsweep_tasks.store import open_store
+    from imgsweep_tasks.workspace import Workspace
+
+    if preload:
+        for module in set(STEPS.values()):
+            import_module(module)
+        import_module("imgsweep.compiled").start_numba()
+    _send(to_parent, READY)
+    while True:
+        kind, args, at_hand = requests.get()
+        _send(to_parent, pickle.dumps(execute(Workspace(open_store(store), at_hand), kind, args)))
+
+
+def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """Standard input and output, put out of reach of libraries that print. On Windows some would hang on the input."""
+    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return pipes
+
+
+def _listen(from_parent: BinaryIO, requests: SimpleQueue[Any]) -> None:
+    """The pipe closes when the parent dies, and then this process ends at once, even in the middle of a unit."""
+    try:
+        while True:
+            requests.put(pickle.load(from_parent))
+    except (EOFError, pickle.UnpicklingError):
+        pass
+    except Exception:
+        traceback.print_exc()
+    os._exit(1)
+
+
+def _send(to_parent: BinaryIO, message: bytes) -> None:
+    try:
+        to_parent.write(message)
+        to_parent.flush()
+    except OSError:  # the parent has just died
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1], preload=sys.argv[2:] == ["preload"])

@@ -64,7 +64,7 @@ def test_two_orchestrators_run_the_same_sweep_at_once(machine, where, undisturbe
 @pytest.mark.parametrize("seconds", [0, 0.2])
 def test_ctrl_c_while_the_pool_starts(machine, seconds):
     run = machine.run(*sweep(), "--jobs", 2)
-    until(lambda: len(run.group()) >= 4)  # with two resource trackers
+    until(lambda: len(run.group()) >= 2)
     time.sleep(seconds)
     run.signal_group(signal.SIGINT)
     assert "Warning" not in run.ends(130, seconds=10)

@@ -65,7 +65,7 @@ def test_a_damaged_object_is_discarded(on_machine, keep):
     here, key = on_machine("here"), key_of(1)
     here.put(key, {}, {"values": np.arange(100)})
     damaged = (here.folder / "entries" / key).read_bytes()[:keep]
-    remote._client(os.getpid()).pipe_file(f"{here.root}/entries/{key}", damaged)
+    remote._client(remote.ANSWER_SECONDS).pipe_file(f"{here.root}/entries/{key}", damaged)
     assert (here.header(key) is None) == (keep == 0)
     with pytest.raises(LostEntry):
         on_machine("there").arrays(key)

@@ -5,7 +5,7 @@ from kombu import Queue
 
 from imgsweep_tasks.ledger import SOCKET_SECONDS
 
-RUN_UNIT = "imgsweep.run_unit"  # the only task: (run, kind, args)
+RUN_UNIT = "imgsweep.run_unit"  # the only task: (run, kind, args, time limit)
 
 
 def make_queue(name: str) -> Queue:
@@ -22,13 +22,12 @@ def make_app(broker: str) -> Celery:
         accept_content=["json"],
         task_ignore_result=True,  # results go through the ledger
         task_acks_late=True,
-        task_reject_on_worker_lost=False,  # the orchestrator owns retries; Celery's would never end
         task_send_sent_event=False,  # arriving late, that event would replace the readable name in Flower
         task_publish_retry=False,
         worker_prefetch_multiplier=1,
+        worker_disable_prefetch=True,  # or, having reconnected, a busy worker takes a message that it cannot start
+        worker_enable_prefetch_count_reduction=False,
         worker_send_task_events=True,
-        worker_lost_wait=0.5,
-        worker_soft_shutdown_timeout=5,  # within Docker's 10 s
         worker_cancel_long_running_tasks_on_connection_loss=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,

@@ -64,6 +64,8 @@ def cancel(run: str, broker: str | None) -> str:
 def clean(location: str | None, *, dry: bool) -> list[str]:
     store = open_store(resources_from({"store": location}).store)
     sizes = store.sizes()
+    if sizes and not store.exists():
+        raise InputError(f"{store.location} is not a store of imgsweep, so nothing is deleted there; see --store")
     lines = [f"{store.location} holds {len(sizes):,} entries, {size_in_words(sum(sizes.values()))}."]
     if sizes and not dry:
         store.clear()

@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import time
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -19,6 +20,8 @@ R = TypeVar("R")
 
 KEY = re.compile(r"[0-9a-f]{32}")
 OWN_FILE = re.compile(r"[0-9a-f]{32}(\.part)?")
+MARK = re.compile(r"[0-9a-f]{12}")  # names the empty file in `id/` that makes a folder a store
+PAUSES = (0.01, 0.05, 0.2, 0.5, 1)
 
 
 class LostEntry(ImgsweepError):
@@ -27,6 +30,19 @@ class LostEntry(ImgsweepError):
 
 class StoreError(ImgsweepError):
     """The store cannot be used, as when its disk is full."""
+
+
+def when_free(use: Callable[[], R]) -> R:
+    """Windows denies renaming or deleting a file while any process has it open, and opening one on its way out."""
+    for pause in PAUSES:
+        with suppress(PermissionError):
+            return use()
+        time.sleep(pause)
+    return use()
+
+
+def new_mark() -> str:
+    return uuid.uuid4().hex[:12]
 
 
 class Store:
@@ -43,11 +59,14 @@ class Store:
             mark.mkdir(exist_ok=True)
             if not os.access(self.folder / "entries", os.W_OK):
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-            while not (names := [path.name for path in mark.iterdir()]):
-                (mark / uuid.uuid4().hex[:12]).touch()
+            while not (names := self._marks()):
+                (mark / new_mark()).touch()
             return min(names)  # if two processes made one at once, they come to agree
         except OSError as error:
             raise InputError(f"cannot use {self.location} as the store ({error.strerror}); see --store") from error
+
+    def exists(self) -> bool:
+        return bool(self._marks())
 
     def each(self, request: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Many requests to this store: side by side, where that is faster."""
@@ -77,8 +96,9 @@ class Store:
         except FileNotFoundError:
             raise self._lost(key) from None
         except Damaged:
-            self.discard(key)
-            raise self._lost(key) from None
+            pass  # not here: the error holds on to the file's map, under which Windows deletes nothing
+        self.discard(key)
+        raise self._lost(key)
 
     def all_arrays(self, keys: Sequence[str]) -> list[Arrays]:
         return self.each(self.arrays, keys)
@@ -88,7 +108,8 @@ class Store:
         self._write(key, lambda file: write_entry(file, {"result": result, "seconds": seconds}, arrays))
 
     def discard(self, key: str) -> None:
-        self._path(key).unlink(missing_ok=True)
+        with suppress(FileNotFoundError, PermissionError):  # the process that has it open finds the damage too
+            when_free(self._path(key).unlink)
 
     def sizes(self) -> dict[str, int]:
         """The bytes of each entry, and of what interrupted writes left behind."""
@@ -100,8 +121,21 @@ class Store:
         return sizes
 
     def clear(self) -> None:
+        """Delete every entry that can be deleted, and raise if any is left."""
+        refusals = []
         for name in Store.sizes(self):
-            (self.folder / "entries" / name).unlink(missing_ok=True)
+            try:
+                (self.folder / "entries" / name).unlink(missing_ok=True)
+            except OSError as error:
+                refusals.append(error.strerror)
+        if refusals:
+            raise StoreError(
+                f"could not delete {len(refusals):,} of the entries in {self.folder} ({refusals[0]}); "
+                "a run may still be using them"
+            )
+
+    def _marks(self) -> list[str]:
+        return [path.name for path in (self.folder / "id").glob("*") if MARK.fullmatch(path.name)]
 
     def _path(self, key: str) -> Path:
         if not isinstance(key, str) or not KEY.fullmatch(key):
@@ -109,7 +143,7 @@ class Store:
         return self.folder / "entries" / key
 
     def _open(self, key: str) -> BinaryIO:
-        return self._path(key).open("rb")
+        return when_free(lambda: self._path(key).open("rb"))
 
     def _first_bytes(self, key: str, count: int) -> bytes:
         with self._path(key).open("rb") as file:
@@ -122,7 +156,7 @@ class Store:
             path.parent.mkdir(parents=True, exist_ok=True)
             with draft.open("wb") as file:
                 fill(file)
-            draft.replace(path)
+            when_free(lambda: self._put_in_place(draft, key))
         except OSError as error:
             if not draft.exists() and isinstance(error, FileNotFoundError):  # the store was cleaned meanwhile
                 raise self._lost(key) from None
@@ -133,6 +167,19 @@ class Store:
         finally:
             with suppress(OSError):
                 draft.unlink()
+
+    def _put_in_place(self, draft: Path, key: str) -> None:
+        try:
+            draft.replace(self._path(key))
+        except PermissionError:  # on Windows, another run has mapped its own copy; if that is sound, it serves as well
+            if not self._is_sound(key):
+                raise
+
+    def _is_sound(self, key: str) -> bool:
+        with suppress(OSError, Damaged), self._path(key).open("rb") as file:
+            read_arrays(file)
+            return True
+        return False
 
     def _lost(self, key: str) -> LostEntry:
         return LostEntry(f"entry {key} of the store {self.location} is missing or damaged")

@@ -5,7 +5,6 @@ import logging
 import os
 import re
 import time
-import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -19,7 +18,7 @@ from platformdirs import user_cache_path
 from imgsweep.errors import InputError
 from imgsweep.params import Params
 from imgsweep_tasks.store.entry import Damaged, read_header
-from imgsweep_tasks.store.folder import OWN_FILE, Store, StoreError
+from imgsweep_tasks.store.folder import MARK, OWN_FILE, Store, StoreError, new_mark, when_free
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -29,8 +28,9 @@ URL = re.compile(r"s3://(\w[\w.-]*(/[^@?#*\[\]]*)?)")
 CACHE_GB = "10"
 BLOCK_BYTES = 4096  # the least that a file takes
 TRIM_SHARE = 0.02  # of the cache: a process trims it whenever it has added this much
-
-_reached: set[str] = set()  # stores that have answered, and so are worth waiting for
+ANSWER_SECONDS = 8  # for S3 to begin its answer; doubled each time that it passes
+LONGEST_ANSWER_SECONDS = 1024
+LARGE_BYTES = 1 << 18  # an upload of this size may still be on its way long after the system took the last byte
 
 
 class RemoteStore(Store):
@@ -49,16 +49,20 @@ class RemoteStore(Store):
         if not re.fullmatch(r"\d+(\.\d+)?", gigabytes := os.environ.get("IMGSWEEP_CACHE_GB") or CACHE_GB):
             raise InputError(f"IMGSWEEP_CACHE_GB cannot be {gigabytes!r}: give a number, such as {CACHE_GB}")
         super().__init__(Path(os.environ.get("IMGSWEEP_CACHE") or user_cache_path("imgsweep") / "s3"))
-        self.location, self.root, self.cache_bytes = match[0], match[1], float(gigabytes) * 1e9
+        self.location = match[0]
+        self.root = match[1]
+        self.cache_bytes = float(gigabytes) * 1e9
+        self.proven = False  # it has told its identity, so its address is right
 
     def identity(self) -> str:
         try:
-            while not (names := self._list("id")):
-                self._ask(lambda s3: s3.pipe_file(f"{self.root}/id/{uuid.uuid4().hex[:12]}", b""))
+            while not (names := self._marks()):
+                self._ask(lambda s3: s3.pipe_file(f"{self.root}/id/{new_mark()}", b""))
         except FileNotFoundError:
             raise InputError(f"cannot use the store {self.location}: check that its bucket exists") from None
         except StoreError as error:
             raise InputError(str(error)) from None
+        self.proven = True
         return min(names)
 
     def each(self, request: Callable[[T], R], items: Sequence[T]) -> list[R]:
@@ -78,16 +82,24 @@ class RemoteStore(Store):
         return {name: size for name, size in self._list("entries").items() if OWN_FILE.fullmatch(name)}
 
     def clear(self) -> None:
+        if names := self.sizes().keys():
+            self._ask(lambda s3: s3.rm([f"{self.root}/entries/{name}" for name in names]))
+        if left := names & self.sizes().keys():  # s3fs does not tell of refusals
+            raise StoreError(
+                f"could not delete {len(left):,} of the entries in {self.location}; "
+                "check that these credentials may delete objects"
+            )
         super().clear()
-        if objects := [f"{self.root}/entries/{name}" for name in self.sizes()]:
-            self._ask(lambda s3: s3.rm(objects))
+
+    def _marks(self) -> list[str]:
+        return list(filter(MARK.fullmatch, self._list("id")))
 
     def _object(self, key: str) -> str:
         return f"{self.root}/entries/{self._path(key).name}"
 
     def _list(self, folder: str) -> dict[str, int]:
         try:
-            listing = self._ask(lambda s3: s3.ls(f"{self.root}/{folder}", detail=True))
+            listing = self._ask(lambda s3: s3.ls(f"{self.root}/{folder}", detail=True), wait=self.proven)
         except FileNotFoundError:
             return {}
         return {item["name"].rpartition("/")[2]: item["size"] for item in listing}
@@ -104,28 +116,30 @@ class RemoteStore(Store):
         return self._ask(fetch)
 
     def _open(self, key: str) -> BinaryIO:
-        """The file is opened before it is cached, since any process may trim it away at once."""
-        with suppress(FileNotFoundError):
-            os.utime(path := self._path(key), ns=(time.time_ns(), path.stat().st_mtime_ns))
-            return path.open("rb")
-        opened: list[BinaryIO] = []
-
         def download(draft: BinaryIO) -> None:
             try:
                 self._ask(lambda s3: s3.get_file(self._object(key), draft.name))
             except FileNotFoundError:
                 raise self._lost(key) from None
-            opened.append(Path(draft.name).open("rb"))  # noqa: SIM115
 
-        super()._write(key, download)
-        self._trim(os.fstat(opened[0].fileno()).st_size)
-        return opened[0]
+        downloaded = False
+        while True:  # any process may trim the file away before it is opened
+            with suppress(FileNotFoundError):
+                when_free(lambda: _mark_as_used(self._path(key)))
+                file = super()._open(key)
+                break
+            super()._write(key, download)
+            downloaded = True
+        if downloaded:
+            self._trim(os.fstat(file.fileno()).st_size)
+        return file
 
     def _write(self, key: str, fill: Callable[[BinaryIO], object]) -> None:
         def upload(draft: BinaryIO) -> None:
             fill(draft)
             draft.flush()
-            self._ask(lambda s3: s3.put_file(draft.name, self._object(key)))
+            seconds = ANSWER_SECONDS * (8 if draft.tell() >= LARGE_BYTES else 1)
+            self._ask(lambda s3: s3.put_file(draft.name, self._object(key)), seconds=seconds)
             self._trim(draft.tell())
 
         super()._write(key, upload)
@@ -142,10 +156,11 @@ class RemoteStore(Store):
         for path, status in sorted(files, key=lambda file: -file[1].st_atime):
             total += max(status.st_size, BLOCK_BYTES)
             if total > self.cache_bytes and (not path.suffix or time.time() - status.st_mtime > 3600):
-                path.unlink(missing_ok=True)
+                with suppress(FileNotFoundError, PermissionError):  # Windows keeps what is in use
+                    path.unlink()
 
-    def _ask(self, request: Callable[[Any], T]) -> T:
-        """Once the store has answered, an outage is waited out, so that it fails no trial."""
+    def _ask(self, request: Callable[[Any], T], *, wait: bool = True, seconds: int = ANSWER_SECONDS) -> T:
+        """An outage is waited out, so that it fails no trial. A command's first request, a listing, does not wait."""
         import aiohttp
         from botocore import exceptions, parsers
 
@@ -159,16 +174,13 @@ class RemoteStore(Store):
         said = False
         while True:
             try:
-                answer = request(_client(os.getpid()))
-                _reached.add(self.location)
-                return answer
+                return request(_client(seconds))
             except FileNotFoundError:
-                _reached.add(self.location)
                 raise
             except (*outages, OSError, exceptions.BotoCoreError) as error:
                 if getattr(error, "errno", None) == errno.ENOSPC and not error.__cause__:  # the cache's own disk
                     raise
-                if not (self.location in _reached and (isinstance(error, outages) or _passes(error))):
+                if not (wait and (isinstance(error, outages) or _passes(error))):
                     raise StoreError(
                         f"cannot use the store {self.location} ({error}); check that its bucket exists and has room, "
                         "and AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
@@ -176,7 +188,13 @@ class RemoteStore(Store):
                 if not said:
                     log.warning("The store %s does not answer, so the work waits for it (%s)", self.location, error)
                 said = True
+                if isinstance(error, exceptions.ReadTimeoutError | TimeoutError):  # the line may only be slow
+                    seconds = min(2 * seconds, LONGEST_ANSWER_SECONDS)
             time.sleep(1)
+
+
+def _mark_as_used(path: Path) -> None:
+    os.utime(path, ns=(time.time_ns(), path.stat().st_mtime_ns))
 
 
 def _passes(error: Exception) -> bool:
@@ -187,11 +205,11 @@ def _passes(error: Exception) -> bool:
 
 
 @cache
-def _client(process: int) -> Any:
-    """One a process, as connections do not survive a fork. It tries once: `_ask` decides how long to wait."""
+def _client(seconds: int) -> Any:
+    """It tries once, and allows so long for an answer: `_ask` decides whether to try again."""
     import fsspec
 
-    limits = {"connect_timeout": 4, "read_timeout": 8, "retries": {"total_max_attempts": 1}}
+    limits = {"connect_timeout": 4, "read_timeout": seconds, "retries": {"total_max_attempts": 1}}
     s3 = fsspec.filesystem(
         "s3", use_listings_cache=False, skip_instance_cache=True, max_concurrency=2, config_kwargs=limits
     )

@@ -36,6 +36,8 @@ OUTAGES = (RedisError, OperationalError)
 CHECK_SECONDS = 1
 CLAIM_SECONDS = 3  # for a worker that took a message off the queue to claim it
 MOST_CLAIMS = 10  # a unit that this many workers vanished with is taken for the cause
+MOST_DROPS = 5  # of one unit's messages in a row: workers take them, and cannot start them
+WORD_JOINER = "\u2060"  # takes no room
 
 
 @dataclass
@@ -43,6 +45,8 @@ class Sent:
     unit: Unit
     message: str = ""  # the id of its latest message
     missing_since: float | None = None
+    claims: int = 0  # that it had when that message was sent
+    drops: int = 0
 
 
 class ClusterRunner:
@@ -104,7 +108,7 @@ class ClusterRunner:
                 self.redis.lrem(self.queue, 0, message)
             if sent:
                 ids, connection = [one.message for one in sent.values()], self.producer.connection
-                self.app.control.revoke(ids, terminate=True, signal="SIGKILL", connection=connection)
+                self.app.control.revoke(ids, connection=connection)
             self.ledger.forget(sent)
 
     def close(self) -> None:
@@ -133,13 +137,12 @@ class ClusterRunner:
         sent.message, sent.missing_since = f"{self.ledger.run}-{uuid.uuid4().hex[:12]}", None
         self.app.send_task(
             RUN_UNIT,
-            args=(self.ledger.run, unit.kind, unit.args),
+            args=(self.ledger.run, unit.kind, unit.args, self.time_limit),
             task_id=sent.message,
             queue=make_queue(self.queue),
             producer=self.producer,
-            time_limit=self.time_limit,
-            shadow=unit.name,
-            argsrepr=f"run {self.ledger.run}, unit {unit.key[:8]}",
+            shadow=searchable(unit.name),
+            argsrepr=f"{self.progress.title}, run {self.ledger.run}",
             kwargsrepr="",
             ignore_result=True,
         )
@@ -200,13 +203,26 @@ class ClusterRunner:
             return None
         if standing.claims >= MOST_CLAIMS:
             return Outcome("failed", error=f"{standing.claims} workers in a row vanished while running it")
+        sent.drops = sent.drops + 1 if sent.message and standing.claims == sent.claims else 0
+        sent.claims = standing.claims
+        if sent.drops >= MOST_DROPS:
+            reason = f"workers took '{sent.unit.name}' {sent.drops} times and could not start it; their logs say why"
+            return Outcome("fatal", error=reason)
         self._publish(sent)
         return None
 
     def _outage(self, error: Exception) -> None:
         self.calm_from = time.monotonic() + LEASE_SECONDS  # workers need that long to take their leases back
         self.next_check = 0.0
+        for sent in self.sent.values():
+            sent.drops = 0
         self.producer.connection.collect()
         self.producer = self._connect()
         trouble = f"refuses ({error})" if isinstance(error, ResponseError) else "does not answer"
         self.progress.troubles({f"Redis at {without_password(self.broker)} {trouble}, so the run waits for it"})
+
+
+def searchable(name: str) -> str:
+    """A click on a name in Flower searches for it. That refuses brackets, quotes, short words and a leading minus."""
+    words = name.translate(str.maketrans('()"\\', "[]'/")).split()
+    return " ".join(word if re.fullmatch(r"(?!-|AND|NOT).{3,}", word) else WORD_JOINER * 2 + word for word in words)
