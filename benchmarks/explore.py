@@ -8,11 +8,12 @@ import time
 import imagequant
 import numpy as np
 from PIL import Image
-from sklearn.cluster import SpectralClustering
+from sklearn.cluster import KMeans, SpectralClustering
 from threadpoolctl import threadpool_limits
 
 from benchmarks.__main__ import inputs_from, options
 from imgsweep import explore
+from imgsweep.explore import colours
 
 KS = (64, 32, 16, 4)
 
@@ -44,6 +45,25 @@ def quantisation(title, paths):
     )
 
 
+def palettes(path):
+    """Our k-means beside scikit-learn's, with the same points, starts and rounds."""
+    pixels = np.asarray(Image.open(path).convert("RGB")).reshape(-1, 3)
+    boxes = colours.ColourBoxes.of(pixels)
+
+    def peer(k):
+        fine = boxes.merged(colours.FINE_BOXES)
+        coarse = fine.merged(colours.COARSE_BOXES)
+        start = KMeans(k, n_init=colours.start_count(k), max_iter=50, tol=1e-3, random_state=0)
+        start.fit(coarse.means.T, sample_weight=coarse.counts)
+        finish = KMeans(k, init=start.cluster_centers_, max_iter=20, tol=1e-3)
+        return finish.fit(fine.means.T, sample_weight=fine.counts).cluster_centers_.round()
+
+    ours, our_seconds = clocked(colours.kmeans_palettes, boxes, KS, seed=0)
+    theirs, their_seconds = clocked(list, map(peer, KS))
+    gain = 10 * np.log10(colours.map_pixels(pixels, theirs)[1] / colours.map_pixels(pixels, ours)[1]).mean()
+    print(f"{path.name}: {gain:+.2f} dB on scikit-learn's KMeans, in {our_seconds / their_seconds:.2f} of its time")
+
+
 def segmentation(folder):
     scores, ours, theirs = [], 0, 0
     for path in sorted((folder / "images").iterdir()):
@@ -68,5 +88,6 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         for picture in sorted(inputs.path("pictures").glob("*.png")):
             quantisation(picture.name, [picture])
+            palettes(picture)
         quantisation("40 Corel photos", sorted(inputs.path("corel1k").glob("*/*.jpg"))[13::25])
         segmentation(inputs.path("bsds"))

@@ -1,12 +1,15 @@
-"""A picture's colours as weighted points, and k-means on them."""
+"""A picture's colours as weighted points, and k-means on them.
+
+This k-means is our own as it takes a tenth of the time of scikit-learn's on the same points (`benchmarks.explore`).
+"""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-COARSE_CELLS = 2048  # enough to choose between starts
-FINE_CELLS = 16384  # enough to place the centres to within rounding
+COARSE_BOXES = 2048  # enough to choose between starts
+FINE_BOXES = 16384  # enough to place the centres to within rounding
 CHUNK = 1 << 16  # pixels converted to float at a time
 
 # A byte's bits, three places apart. Interleaving the channels' bits makes every cube of colours a run in sorted order.
@@ -17,7 +20,7 @@ _UNSPACED = _TRIPLES[:, np.argsort(_SPACED[_TRIPLES[0]] << 1 | _SPACED[_TRIPLES[
 
 
 @dataclass(frozen=True)
-class Cells:
+class ColourBoxes:
     """Boxes of colour space that hold pixels."""
 
     codes: np.ndarray  # (n,) sorted
@@ -26,18 +29,20 @@ class Cells:
 
     @classmethod
     def of(cls, pixels: np.ndarray) -> Self:
-        """One cell for each colour among (n, 3) uint8 pixels."""
+        """One box for each colour among (n, 3) uint8 pixels."""
         codes, counts = np.unique_counts(_codes(pixels))
         colours = _UNSPACED.take(codes >> 12, axis=1) * np.uint8(16) + _UNSPACED.take(codes & 4095, axis=1)
         return cls(codes, colours.astype(np.float32), counts.astype(np.float32))
 
-    def merged(self, most: int) -> "Cells":
-        """The finest division into at most `most` cells."""
+    def merged(self, most: int) -> "ColourBoxes":
+        """The finest division into at most `most` boxes."""
         changes = self.codes[1:] ^ self.codes[:-1]
         shift = next(shift for shift in range(25) if np.count_nonzero(changes >= 1 << shift) < most)
         starts = np.flatnonzero(np.r_[True, changes >= 1 << shift])
         counts = np.add.reduceat(self.counts, starts)
-        return Cells(self.codes[starts], np.add.reduceat(self.means * self.counts, starts, axis=1) / counts, counts)
+        return ColourBoxes(
+            self.codes[starts], np.add.reduceat(self.means * self.counts, starts, axis=1) / counts, counts
+        )
 
 
 def _codes(pixels: np.ndarray) -> np.ndarray:
@@ -48,12 +53,17 @@ def _codes(pixels: np.ndarray) -> np.ndarray:
     return codes
 
 
-def kmeans_palettes(colours: Cells, ks: list[int], *, seed: int) -> list[np.ndarray]:
+def start_count(k: int) -> int:
+    """With few centres a start is cheaper, and more chancy."""
+    return min(max(192 // k, 2), 12)
+
+
+def kmeans_palettes(colours: ColourBoxes, ks: list[int], *, seed: int) -> list[np.ndarray]:
     """For each k, at most k uint8 colours with a low squared error. Each depends on its own k alone."""
     from imgsweep.explore import kernels
 
-    fine = colours.merged(FINE_CELLS)
-    coarse = fine.merged(COARSE_CELLS)
+    fine = colours.merged(FINE_BOXES)
+    coarse = fine.merged(COARSE_BOXES)
 
     def start(k: int, random: np.random.Generator) -> tuple[float, np.ndarray]:
         seeds = kernels.spread_seeds(coarse.means, coarse.counts, random.random((k, 2 + int(np.log(k)))))
@@ -64,7 +74,7 @@ def kmeans_palettes(colours: Cells, ks: list[int], *, seed: int) -> list[np.ndar
         if len(colours.codes) <= k:
             return colours.means.T
         random = np.random.default_rng([seed, k])
-        starts = [start(k, random) for _ in range(min(max(192 // k, 2), 12))]  # few centres: cheaper, and more chancy
+        starts = [start(k, random) for _ in range(start_count(k))]
         _, centres = min(starts, key=lambda found: found[0])
         kernels.lloyd(fine.means, fine.counts, centres, 20, 1e-3)
         return centres

@@ -1,5 +1,7 @@
 """Graphs on a picture, their leading eigenvectors, and the regions that those give."""
 
+import warnings
+
 import cv2
 import numpy as np
 from scipy import linalg, sparse
@@ -7,6 +9,9 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import eigsh
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
 
 from imgsweep.explore.superpixels import borders, region_means
 
@@ -30,8 +35,8 @@ def pixel_eigenvectors(rgb: np.ndarray, count: int, *, seed: int) -> np.ndarray:
     _, found = KDTree(points).query(points, each)
     graph = sparse.csr_array((np.ones(found.size), found.ravel(), np.arange(size + 1) * each), shape=(size, size))
     graph = graph + graph.T
-    scale = sparse.diags_array(graph.sum(axis=1) ** -0.5)
-    laplacian = (sparse.eye_array(size) - scale @ graph @ scale).tocsc()
+    balance = sparse.diags_array(graph.sum(axis=1) ** -0.5)
+    laplacian = (sparse.eye_array(size) - balance @ graph @ balance).tocsc()
     if size <= 4 * count:  # too small for Lanczos
         return linalg.eigh(laplacian.toarray())[1][:, :count]
     values, vectors = eigsh(laplacian, count, sigma=-1e-4, tol=1e-8, rng=seed)
@@ -66,31 +71,14 @@ def superpixel_affinity(lab: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray
 
 def cut_eigenvectors(affinity: np.ndarray, count: int) -> np.ndarray:
     """(n, at most count): the relaxed normalised cuts, cheapest first, each scaled up by how cheap it is."""
-    scale = affinity.sum(axis=1) ** -0.5
-    laplacian = np.eye(len(scale)) - scale[:, None] * affinity * scale
-    values, vectors = linalg.eigh(laplacian, subset_by_index=(1, min(count, len(scale) - 1)))
+    balance = affinity.sum(axis=1) ** -0.5
+    laplacian = np.eye(len(affinity)) - balance[:, None] * affinity * balance
+    values, vectors = linalg.eigh(laplacian, subset_by_index=(1, min(count, len(affinity) - 1)))
     return vectors * (1 - values) / np.sqrt(values)  # a cut through a uniform area costs nearly 1, and so fades
 
 
 def cluster(vectors: np.ndarray, weights: np.ndarray, k: int, *, seed: int) -> np.ndarray:
     """Weighted k-means on the directions of the rows: a label below k for each."""
-    points = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-    random = np.random.default_rng([seed, k])
-    return min((_kmeans(points, weights, k, random) for _ in range(STARTS)), key=lambda found: found[0])[1]
-
-
-def _kmeans(points: np.ndarray, weights: np.ndarray, k: int, random: np.random.Generator) -> tuple[float, np.ndarray]:
-    centres, gaps = np.empty((k, points.shape[1])), np.full(len(points), 4.0)
-    for centre in centres:  # k-means++
-        chances = weights * gaps + 1e-30
-        centre[:] = points[random.choice(len(points), p=chances / chances.sum())]
-        gaps = np.minimum(gaps, cdist(points, centre[None], "sqeuclidean")[:, 0])
-    labels = np.full(len(points), -1)
-    for _ in range(ROUNDS):
-        distances = (centres**2).sum(axis=1) - 2 * points @ centres.T  # less the points' own lengths, which are equal
-        previous, labels = labels, distances.argmin(axis=1)
-        if (labels == previous).all():
-            break
-        members = (labels == np.arange(k)[:, None]) * weights
-        centres = members @ points / np.maximum(members.sum(axis=1, keepdims=True), 1)
-    return distances.min(axis=1) @ weights, labels
+    kmeans = KMeans(min(k, len(vectors)), n_init=STARTS, max_iter=ROUNDS, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # fewer directions than k
+        return kmeans.fit_predict(normalize(vectors), sample_weight=weights)

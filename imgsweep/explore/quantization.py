@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from imgsweep.explore.colours import Cells, kmeans_palettes, map_pixels
-from imgsweep.explore.pictures import checked_ks, split_alpha
+from imgsweep.explore.arguments import checked_ks, split_alpha
+from imgsweep.explore.colours import ColourBoxes, kmeans_palettes, map_pixels
 
 MOST_COLOURS = 256  # in a PNG's palette
 
@@ -37,7 +37,7 @@ def quantize(image: np.ndarray, ks: Iterable[int], *, seed: int = 0) -> Quantiza
     rgb, alpha = split_alpha(image)
     visible = alpha.ravel() > 0 if alpha is not None and alpha.any() else slice(None)
     pixels = rgb.reshape(-1, 3).view("V3")[:, 0][visible].view(np.uint8).reshape(-1, 3)  # a 1-D mask needs no indices
-    colours = Cells.of(pixels)
+    colours = ColourBoxes.of(pixels)
     palettes = kmeans_palettes(colours, ks, seed=seed) + [_random_palette(pixels, k, seed) for k in ks]
     results = []
     for palette, found, error in zip(palettes, *map_pixels(pixels, palettes), strict=True):

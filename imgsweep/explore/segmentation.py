@@ -1,4 +1,4 @@
-"""Dividing a picture into regions, scoring the division and drawing it."""
+"""Dividing a picture into regions, and scoring the division."""
 
 from collections.abc import Callable, Iterable
 
@@ -7,13 +7,14 @@ import numpy as np
 from PIL import Image
 
 from imgsweep.errors import InputError
-from imgsweep.explore.colours import CHUNK, Cells, kmeans_palettes, map_pixels
-from imgsweep.explore.pictures import checked_ks, reduced, split_alpha
-from imgsweep.explore.superpixels import borders, superpixels
+from imgsweep.explore.arguments import checked_ks, on_grey
+from imgsweep.explore.colours import ColourBoxes, kmeans_palettes, map_pixels
+from imgsweep.explore.superpixels import reduced, superpixels
 
 MOST_REGIONS = 64
 SPECTRAL_PIXELS = 64 * 64
 AFFINITY_PIXELS = 400 * 400  # superpixels are described from no more than these
+SCORED_PIXELS = 1 << 22  # a larger map is scored on so many, drawn at random: the index takes 44 bytes a pixel
 
 
 def checked_method(method: str) -> str:
@@ -27,8 +28,9 @@ def segment(image: np.ndarray, ks: Iterable[int], *, method: str = "ncut", seed:
 
     The picture is grey or RGB, 0..255. If it has alpha, it is seen against mid-grey.
     """
-    method, ks = checked_method(method), checked_ks(ks, most=MOST_REGIONS)
-    rgb = _opaque(image)
+    method = checked_method(method)
+    ks = checked_ks(ks, most=MOST_REGIONS)
+    rgb = on_grey(image)
     colours = _colours_up_to(max(ks), rgb)  # more regions than colours would be arbitrary
     if colours == 1:
         return {k: np.zeros(rgb.shape[:2], np.uint8) for k in ks}
@@ -38,7 +40,7 @@ def segment(image: np.ndarray, ks: Iterable[int], *, method: str = "ncut", seed:
 
 def _kmeans(rgb: np.ndarray, ks: list[int], seed: int) -> list[np.ndarray]:
     pixels = rgb.reshape(-1, 3)
-    indices, _ = map_pixels(pixels, kmeans_palettes(Cells.of(pixels), ks, seed=seed))
+    indices, _ = map_pixels(pixels, kmeans_palettes(ColourBoxes.of(pixels), ks, seed=seed))
     return list(indices.reshape(len(ks), *rgb.shape[:2]))
 
 
@@ -72,13 +74,6 @@ METHODS: dict[str, Callable[[np.ndarray, list[int], int], list[np.ndarray]]] = {
 }
 
 
-def _opaque(image: np.ndarray) -> np.ndarray:
-    rgb, alpha = split_alpha(image)
-    if alpha is None:
-        return rgb
-    return cv2.multiply(rgb, cv2.merge([alpha] * 3), scale=1 / 255) + (255 - alpha[..., None]) // 2
-
-
 def _colours_up_to(most: int, rgb: np.ndarray) -> int:
     colours = Image.fromarray(rgb).getcolors(most)
     return len(colours) if colours else most
@@ -91,32 +86,16 @@ def _by_area(labels: np.ndarray) -> np.ndarray:
 
 def adjusted_rand(labels: np.ndarray, masks: Iterable[np.ndarray]) -> float:
     """The mean adjusted Rand index of a label map against masks of its shape: 1 if equal, about 0 by chance."""
+    from sklearn.metrics import adjusted_rand_score
+
+    scored: slice | np.ndarray = slice(None)
+    if labels.size > SCORED_PIXELS:
+        scored = np.random.default_rng(0).integers(labels.size, size=SCORED_PIXELS)
     scores = []
     for mask in masks:
         if mask.shape != labels.shape:
             raise InputError(f"a mask has shape {mask.shape} and its picture {labels.shape}: give one value a pixel")
-        scores.append(_adjusted_rand(labels.ravel(), mask.ravel()))
+        scores.append(adjusted_rand_score(mask.ravel()[scored], labels.ravel()[scored]))
     if not scores:
         raise InputError("there is no mask to score against: give at least one")
     return float(np.mean(scores))
-
-
-def _adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:
-    rows, columns = np.unique(first), np.unique(second)
-    table = np.zeros((len(rows), len(columns)), np.int64)
-    for start in range(0, len(first), CHUNK):
-        part = slice(start, start + CHUNK)
-        np.add.at(table, (rows.searchsorted(first[part]), columns.searchsorted(second[part])), 1)
-    both, in_first, in_second, pairs = (
-        int((counts * (counts - 1)).sum()) for counts in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
-    )
-    best = (in_first + in_second) * pairs - 2 * in_first * in_second
-    return 2 * (both * pairs - in_first * in_second) / best if best else 1.0
-
-
-def draw_contours(image: np.ndarray, labels: np.ndarray, *, colour: tuple[int, int, int] = (255, 255, 0)) -> np.ndarray:
-    """An RGB copy of the picture with the regions outlined. A label map of another size is stretched to it."""
-    drawn = _opaque(image).copy()
-    labels = cv2.resize(labels, drawn.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    drawn[borders(labels, 2 + max(labels.shape) // 800)] = colour
-    return drawn

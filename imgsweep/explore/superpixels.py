@@ -5,8 +5,6 @@ import math
 import cv2
 import numpy as np
 
-from imgsweep.explore.pictures import reduced
-
 COUNT = 600
 COMPACTNESS = 25.0  # the difference in 8-bit Lab that weighs as much as one step of the grid
 ROUNDS = 5
@@ -29,6 +27,16 @@ def superpixels(lab: np.ndarray) -> np.ndarray:
         centres.reshape(-1, 5)[sizes > 0] = means[sizes > 0]
     grain = round(lab.shape[0] / height) | 1  # noise finer than the reduced picture would fray the outlines
     return nearest_superpixel(cv2.blur(lab, (grain, grain)), centres, COMPACTNESS)
+
+
+def reduced(image: np.ndarray, most_pixels: int, *, method: int = cv2.INTER_AREA) -> np.ndarray:
+    """The picture with at most so many pixels, in the same proportions."""
+    height, width = image.shape[:2]
+    factor = math.sqrt(most_pixels / (height * width))
+    if factor >= 1:
+        return image
+    columns, rows = (min(max(int(side * factor), 1), most_pixels) for side in (width, height))
+    return cv2.resize(image, (columns, rows), interpolation=method)
 
 
 def region_means(labels: np.ndarray, values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -26,7 +26,8 @@ STEMS = {
     "flat.png": "flat",
     "dot.png": "dot",
     "deep.png": "deep",
-    f"{HOSTILE}.png": HOSTILE,
+    f"{HOSTILE}.png": "_img src=x onerror=alert(1)_",
+    "why? 12:30.png": "why_ 12_30",
 }
 
 
@@ -44,10 +45,12 @@ def home(tmp_path_factory):
         "in/b/photo.jpg": striped_image(rng, 1, 40),
         "in/flat.png": np.full((9, 7, 3), 80, np.uint8),
         "in/dot.png": np.uint8([[[200, 128]]]),
+        "in/why? 12:30.png": np.zeros((2, 2), np.uint8),
         "in/deep.png": rng.integers(0, 4096, (20, 30), np.uint16),
         f"in/{HOSTILE}.png": np.dstack([striped_image(rng, 2, 40), np.uint8(halves * 255)]),
         "masks/a/photo_1.png": np.uint8([[255, 0, 0], [0, 0, 255]])[halves.T],
         "masks/a/photo_2.png": np.uint8(halves),
+        "masks/stray.png": np.uint8(halves),
         "masks/flat.png": np.uint8(halves),
     }
     for name, picture in pictures.items():
@@ -94,8 +97,9 @@ def test_quantize(local):
 
 def test_segment(local):
     results = read_results(local / "segment")
-    assert [file["path"] for file in results["skipped"]] == ["in/cut.jpg", "masks/flat.png"]
-    assert results["skipped"][1]["reason"] == "a mask of 40x40 for an image of 7x9"
+    assert [file["path"] for file in results["skipped"]] == ["masks/stray.png", "in/cut.jpg", "masks/flat.png"]
+    assert results["skipped"][0]["reason"] == "a mask that matches no image"
+    assert results["skipped"][2]["reason"] == "a mask of 40x40 for an image of 7x9"
     masks = [pixels(local / "masks/a/photo_1.png")[..., 0], pixels(local / "masks/a/photo_2.png")]
     for image in results["images"]:
         stem = STEMS[image["image"][3:]]
@@ -103,7 +107,11 @@ def test_segment(local):
         for result in image["results"]:
             labels = pixels(local / "segment" / f"{stem}-{result['method']}-k{result['k']}.png")
             assert labels.shape == pixels(local / image["image"]).shape[:2]
-            assert len(np.unique(labels)) == result["regions"] <= (1 if stem in ("flat", "dot") else result["k"])
+            assert (
+                len(np.unique(labels))
+                == result["regions"]
+                <= (1 if stem in ("flat", "dot", "why_ 12_30") else result["k"])
+            )
             if stem == "photo":
                 score = np.mean([adjusted_rand_score(mask.ravel(), labels.ravel()) for mask in masks])
                 assert result["adjusted_rand"] == pytest.approx(score)
@@ -140,9 +148,9 @@ def test_eigen_without_labels_over_several_shards(open_report, tmp_path):
     assert open_report(tmp_path / "out").locator("#plane .point").count() == 4000
 
 
-@pytest.mark.parametrize(("command", "pictures"), [("quantize", 6 * 7), ("segment", 6 * 7 + 1), ("eigen", 5 + 2)])
+@pytest.mark.parametrize(("command", "pictures"), [("quantize", 7 * 7), ("segment", 7 * 7 + 2), ("eigen", 5 + 2)])
 def test_reports(open_report, local, command, pictures):
-    page = open_report(local / command, width=390, scheme="dark")
+    page = open_report(local / command, phone=True, scheme="dark")
     assert page.locator("#pictures img, #components img").count() == pictures
     assert HOSTILE in page.inner_text("main")
     assert "cut." in page.inner_text("#skipped")
@@ -187,7 +195,7 @@ def test_the_default_folder_is_not_taken_for_input(tmp_path):
         assert "1 image in" in imgsweep("quantize", ".", "--jobs", 1, cwd=tmp_path).stdout
 
 
-@given(st.lists(st.sampled_from(["a.png", "x/a.jpg", "A.png", "a-2.png", "a-2-2.png", "a-3.png", "b.png"])))
+@given(st.lists(st.sampled_from(["a.png", "x/a.jpg", "A.png", "a-2.png", "a-2-2.png", "a-3.png", "b?.png", "b:.png"])))
 def test_stems_never_collide(names):
     stems = unique_stems(names)
     assert len({stem.casefold() for stem in stems}) == len(names)

@@ -8,7 +8,7 @@ from sklearn.datasets import load_sample_image
 from sklearn.metrics import adjusted_rand_score
 
 from imgsweep.errors import InputError
-from imgsweep.explore import METHODS, adjusted_rand, draw_contours, segment
+from imgsweep.explore import METHODS, adjusted_rand, draw_contours, draw_regions, segment
 
 every_method = pytest.mark.parametrize("method", METHODS)
 PHOTO = load_sample_image("china.jpg")[::3, ::3]
@@ -67,10 +67,20 @@ def test_the_same_seed_gives_the_same_regions(method):
     np.testing.assert_equal(first, second)
 
 
-@given(arrays(np.int16, (3, 4, 5), elements=st.sampled_from([0, 1, 7, 300])))
-def test_the_rand_index_matches_scikit_learn(maps):
-    expected = np.mean([adjusted_rand_score(maps[0].ravel(), mask.ravel()) for mask in maps[1:]])
-    assert adjusted_rand(maps[0], maps[1:]) == pytest.approx(expected)
+def test_a_large_map_is_scored_on_a_sample_to_three_places():
+    labels = discs(2100, 2100).astype(np.uint8)
+    masks = [labels > 0, np.roll(labels, 200, axis=1)]
+    expected = np.mean([adjusted_rand_score(mask.ravel(), labels.ravel()) for mask in masks])
+    assert adjusted_rand(labels, masks) == pytest.approx(expected, abs=1e-3)
+
+
+def test_regions_are_filled_by_area_whatever_their_numbers():
+    image = np.full((60, 90), 100, np.uint8)
+    labels = discs(60, 90).astype(np.int32)
+    drawn = draw_regions(image, labels)
+    assert [len(np.unique(drawn[labels == region], axis=0)) for region in range(3)] == [1, 1, 1]
+    assert len(np.unique(drawn.reshape(-1, 3), axis=0)) == 3
+    np.testing.assert_array_equal(draw_regions(image, 70_000 - labels), drawn)
 
 
 def test_contours_follow_the_borders_and_spare_the_original():

@@ -29,10 +29,12 @@ def open_report(browser):
     """Opens a folder's report. The test fails on any request, console error, alert or sideways overflow."""
     pages, troubles = [], []
 
-    def opened(folder, *, width=1200, scheme="light"):
+    def opened(folder, *, phone=False, scheme="light"):
         path = folder / "report.html"
         assert path.stat().st_size < 10_000_000
-        page = browser.new_page(viewport={"width": width, "height": 800}, color_scheme=scheme, offline=True)
+        width = 360 if phone else 1200
+        screen = {"viewport": {"width": width, "height": 800}, "is_mobile": phone, "has_touch": phone}
+        page = browser.new_page(**screen, color_scheme=scheme, offline=True)
         pages.append(page)
         page.on("request", lambda r: r.url == path.as_uri() or r.url.startswith("data:") or troubles.append(r.url))
         page.on("console", lambda message: message.type in ("error", "warning") and troubles.append(message.text))

@@ -84,7 +84,7 @@ def test_a_cell_opens_its_images(open_report, usual, home):
 
 
 def test_hostile_names_stay_text(open_report, usual):
-    page = open_report(usual, width=360, scheme="dark")
+    page = open_report(usual, phone=True, scheme="dark")
     assert sorted(texts(page, "#classes h3 bdi")) == sorted(HOSTILE)
     assert f"{HOSTILE[2]}/<u>cut.png" in page.inner_text("#skipped")
     assert f"{HOSTILE[1]}/<i onclick=x>copy.png" in page.inner_text("#duplicates")
@@ -179,7 +179,7 @@ def test_an_evaluation(open_report, usual, home):
 def test_many_classes_of_noise_stay_within_the_size(open_report, home):
     images = np.random.default_rng(0).integers(0, 256, (2500, 32, 32, 3), np.uint8)
     folder = run(home, "many", (images, np.arange(2500) % 250), models="knn k=1", test_size=0, folds=2)
-    page = open_report(folder, width=390)
+    page = open_report(folder, phone=True)
     page.locator(".pairs button").first.click()
     assert page.locator("dialog img").count() > 0
     page.keyboard.press("Escape")

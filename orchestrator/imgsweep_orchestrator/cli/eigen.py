@@ -8,7 +8,7 @@ import numpy as np
 from imgsweep import __version__
 from imgsweep.errors import InputError
 from imgsweep.explore.eigen import MOST_SIDE, checked_count, pixel_extractor
-from imgsweep.matrix import runs
+from imgsweep.matrix import Matrix, Part, runs
 from imgsweep.params import Params
 from imgsweep.reading.dataset import Dataset
 from imgsweep_orchestrator.cli.per_image import COMMON_FILES, heading
@@ -46,11 +46,10 @@ def eigen(
     dataset = open_source(source)
 
     def plan(scheduler: Scheduler) -> Params:
-        store, images = (
-            scheduler.store,
-            Images.survey(scheduler, dataset, lambda look: [pixel_extractor(look, size)[0]]),
-        )
-        readable, (extractor, shape) = images.dataset, pixel_extractor(images.look, size)
+        store = scheduler.store
+        images = Images.survey(scheduler, dataset, lambda look: [pixel_extractor(look, size)[0]])
+        readable = images.dataset
+        extractor, shape = pixel_extractor(images.look, size)
         count = checked_count(components, len(readable), extractor.width)
         settings = {"shape": list(shape), "components": count, "standardize": standardize}
         extracting = images.extract_units([extractor])
@@ -68,6 +67,8 @@ def eigen(
         scheduler.require([*extracting, fit, *blocks])
 
         found = read_eigen(store.arrays(fit.key))
+        shards = [{"values": store.arrays(block.key)["weights"]} for block in blocks]
+        weights = Matrix([Part(shards, count)], np.arange(len(readable)))
         arguments = [*_source_arguments(source), "--components", count, *["--no-standardize"] * (not standardize)]
         results = {
             **heading("eigen", key_of(images.digest, fit.key), [*arguments, *["--size", size] * bool(size)], settings),
@@ -81,22 +82,21 @@ def eigen(
         with run_folder(folder, results) as draft:
             for name, array in {"components": found.components, "mean": found.mean, "std": found.deviation}.items():
                 np.save(draft / f"{name}.npy", array)
-            weights = (store.arrays(block.key)["weights"] for block in blocks)
-            _save_rows(draft / "projections.npy", weights, (len(readable), count))
+            _save_rows(draft / "projections.npy", weights)
             write_table(draft / "images.csv", ["image", "label"], _labelled(readable))
             write_skipped(draft, results)
-            pixels, saved = Workspace(store).matrix(matrix), np.load(draft / "projections.npy", mmap_mode="r")
-            write_eigen_report(draft / "report.html", results, images, found, pixels, saved)
+            write_eigen_report(draft / "report.html", results, images, found, Workspace(store).matrix(matrix), weights)
         return {**results, "folder": str(folder)}
 
     return run_plan(plan, resources, title="eigen")
 
 
-def _save_rows(path: Path, blocks: Iterable[np.ndarray], shape: tuple[int, int]) -> None:
+def _save_rows(path: Path, rows: Matrix) -> None:
     """A .npy file that is never whole in memory."""
+    shape = (len(rows), rows.width)
     with path.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": shape})
-        for block in blocks:
+        for _, block in rows.chunks():
             file.write(block.astype("<f4").tobytes())
 
 

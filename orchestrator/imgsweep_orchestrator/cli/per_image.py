@@ -2,7 +2,6 @@
 
 import math
 import re
-import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -12,25 +11,27 @@ import numpy as np
 
 from imgsweep import __version__
 from imgsweep.errors import ImgsweepError, InputError
-from imgsweep.explore.pictures import checked_ks
+from imgsweep.explore.arguments import checked_ks
 from imgsweep.params import Params
-from imgsweep.reading.dataset import Dataset
+from imgsweep.reading.dataset import Dataset, Skipped
 from imgsweep.reading.files import File
 from imgsweep.reading.sources import open_images
 from imgsweep_orchestrator.engine.scheduler import Scheduler
 from imgsweep_orchestrator.engine.session import run_plan
 from imgsweep_orchestrator.output.folder import RESULTS, check_folder, is_output, run_folder
 from imgsweep_orchestrator.output.merge import identification, work_done
-from imgsweep_orchestrator.output.report.explore import MOST_SHOWN, PREVIEW, write_pictures_report
+from imgsweep_orchestrator.output.report.plates import MOST_SHOWN, PREVIEW, write_plates_report
+from imgsweep_orchestrator.output.shell import command_line
 from imgsweep_orchestrator.output.tables import write_skipped
 from imgsweep_orchestrator.settings import Resources
 from imgsweep_tasks.shards import Shard, cut_shards
 from imgsweep_tasks.unit import Unit, key_of
 
 COMMON_FILES = (RESULTS, "report.html", "skipped.csv")
-PREVIEW_SIDE = 360
-PREVIEW_PIXELS = 1_500_000  # in all previews of one image
+PREVIEW_SIDE = 640
+PREVIEW_PIXELS = 3_000_000  # in all previews of one image
 LONGEST_STEM = 200  # bytes: most file systems allow 255 in a name
+FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f]')  # in a name on Windows, and so on drives that are shared with it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +45,7 @@ class Work:
     previews: int  # of one image
     summarise: Callable[[list[Params]], list[Params]]
     masks: Sequence[Sequence[tuple[str, File]]] | None = None  # each image's, with their names
+    unused: Sequence[Skipped] = ()  # masks that are no image's
 
 
 def parse_ks(text: str, *, most: int) -> list[int]:
@@ -67,8 +69,10 @@ def open_pictures(paths: Sequence[str], kind: str, out: Path | None) -> Dataset:
 
 def unique_stems(names: Iterable[str]) -> list[str]:
     """The first of a stem keeps it, and others gain -2, -3 and so on. Some file systems ignore case."""
-    stems = [PurePosixPath(name).stem.encode()[:LONGEST_STEM].decode(errors="ignore") for name in names]
-    taken, numbers, unique = {stem.casefold() for stem in stems}, dict[str, "count[int]"](), []
+    stems = [_portable(PurePosixPath(name).stem) for name in names]
+    taken = {stem.casefold() for stem in stems}
+    numbers: dict[str, count[int]] = {}
+    unique = []
     for stem in stems:
         if (key := stem.casefold()) in numbers:
             stem = next(new for number in numbers[key] if (new := f"{stem}-{number}").casefold() not in taken)
@@ -76,6 +80,10 @@ def unique_stems(names: Iterable[str]) -> list[str]:
         numbers.setdefault(key, count(2))
         unique.append(stem)
     return unique
+
+
+def _portable(stem: str) -> str:
+    return FORBIDDEN.sub("_", stem).encode(errors="backslashreplace")[:LONGEST_STEM].decode(errors="ignore")
 
 
 def mean_of(values: Iterable[float | None]) -> float | None:
@@ -90,7 +98,8 @@ def run_work(work: Work, dataset: Dataset, out: Path | None, resources: Resource
     check_folder(folder, [*COMMON_FILES, *(f"{stem}-{ending}.png" for stem in stems for ending in work.endings)])
 
     def plan(scheduler: Scheduler) -> Params:
-        skipped, done = [file.to_json() for file in dataset.skipped], {}
+        skipped = [file.to_json() for file in (*dataset.skipped, *work.unused)]
+        done = {}
         for row, outcome in enumerate(scheduler.run(units)):
             if not outcome.ok:
                 skipped.append({"path": dataset.names[row], "reason": outcome.error})
@@ -118,20 +127,20 @@ def run_work(work: Work, dataset: Dataset, out: Path | None, resources: Resource
                 if PREVIEW in files:
                     shown.append((image, files))
             write_skipped(draft, results)
-            write_pictures_report(draft / "report.html", results, shown)
+            write_plates_report(draft / "report.html", results, shown)
         return {**results, "folder": str(folder)}
 
     return run_plan(plan, resources, title=work.kind)
 
 
 def heading(kind: str, identity: str, arguments: Sequence[object], settings: Params) -> Params:
-    command = shlex.join(["imgsweep", kind, *map(str, arguments)]).encode(errors="backslashreplace").decode()
-    return {**identification(kind, identity), "command": command, "settings": settings}
+    return {**identification(kind, identity), "command": command_line(kind, *arguments), "settings": settings}
 
 
 def _units(work: Work, dataset: Dataset) -> list[Unit]:
     """A shard is one image here: the work on each is long enough, and a large one fills a worker's memory."""
-    side, units = min(PREVIEW_SIDE, math.isqrt(PREVIEW_PIXELS // work.previews)), []
+    side = min(PREVIEW_SIDE, math.isqrt(PREVIEW_PIXELS // work.previews))
+    units = []
     for row, name in enumerate(dataset.names):
         image = _alone(dataset.images[row : row + 1])
         masks = [_alone([file]) for _, file in work.masks[row]] if work.masks else []

@@ -10,11 +10,14 @@ import numpy as np
 from imgsweep.errors import InputError
 from imgsweep.explore.segmentation import METHODS, MOST_REGIONS, checked_method
 from imgsweep.params import Params
-from imgsweep.reading.dataset import Dataset
+from imgsweep.reading.dataset import Dataset, Skipped
 from imgsweep.reading.files import File
 from imgsweep.reading.sources import open_images
 from imgsweep_orchestrator.cli.per_image import Work, mean_of, open_pictures, parse_ks, run_work
 from imgsweep_orchestrator.settings import Resources
+from imgsweep_tasks.steps.explore import SHOWN_MASKS
+
+Masks = list[tuple[str, File]]  # of one image, with their names
 
 
 def segment(
@@ -27,35 +30,34 @@ def segment(
     out: Path | None,
     resources: Resources,
 ) -> Params:
-    ks, methods = parse_ks(k, most=MOST_REGIONS), _parse_methods(method)
-    dataset, masks = open_pictures(paths, "segment", out), None
+    ks = parse_ks(k, most=MOST_REGIONS)
+    methods = _parse_methods(method)
+    dataset = open_pictures(paths, "segment", out)
+    matched: list[Masks] = [[] for _ in dataset.names]
+    unused: list[Skipped] = []
     if truth:
         masks = open_images([truth])
         dataset = _without(dataset, masks, truth)
+        matched = match_masks(dataset.names, masks)
+        unused = _unused(masks, matched)
+    scoring = ["--truth", str(truth)] if truth else []
     work = Work(
         kind="segment",
-        command=[
-            *paths,
-            "-k",
-            k,
-            "--method",
-            ",".join(methods),
-            *["--truth", str(truth)] * bool(truth),
-            "--seed",
-            str(seed),
-        ],
+        command=[*paths, "-k", k, "--method", ",".join(methods), *scoring, "--seed", str(seed)],
         settings={"methods": methods, "ks": ks, "seed": seed},
         endings=[f"{method}-k{k}" for method in methods for k in ks],
-        previews=len(methods) * len(ks) + 2,
+        previews=len(methods) * len(ks) + 1 + (SHOWN_MASKS if truth else 0),
         summarise=_summarise,
-        masks=match_masks(dataset.names, masks) if masks else [[] for _ in dataset.names],
+        masks=matched,
+        unused=unused,
     )
     return run_work(work, dataset, out, resources)
 
 
-def match_masks(names: Sequence[str], masks: Dataset) -> list[list[tuple[str, File]]]:
+def match_masks(names: Sequence[str], masks: Dataset) -> list[Masks]:
     """A mask has its image's stem, perhaps with a number after it. Among images of one stem, the folder decides."""
-    rows_of, matched = defaultdict(list), [list[tuple[str, File]]() for _ in names]
+    matched: list[Masks] = [[] for _ in names]
+    rows_of = defaultdict(list)
     for row, name in enumerate(names):
         rows_of[PurePosixPath(name).stem].append(row)
     for name, file in zip(masks.names, masks.images, strict=True):
@@ -74,6 +76,14 @@ def match_masks(names: Sequence[str], masks: Dataset) -> list[list[tuple[str, Fi
         stem = PurePosixPath(names[0]).stem
         raise InputError(f"--truth has no mask for any image; those for {names[0]} would be {stem}.png or {stem}_1.png")
     return matched
+
+
+def _unused(masks: Dataset, matched: Sequence[Masks]) -> list[Skipped]:
+    used = {name for own in matched for name, _ in own}
+    return [
+        *masks.skipped,
+        *(Skipped(name, "a mask that matches no image") for name in masks.names if name not in used),
+    ]
 
 
 def _without(dataset: Dataset, masks: Dataset, truth: Path) -> Dataset:

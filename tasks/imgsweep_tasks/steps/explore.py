@@ -2,7 +2,6 @@
 
 import io
 import math
-from dataclasses import replace
 
 import numpy as np
 from PIL import Image
@@ -21,12 +20,14 @@ from imgsweep_tasks.steps import Saved
 from imgsweep_tasks.workspace import Workspace
 
 PALETTES_AT_ONCE = 4  # each holds two maps of the picture's size
+SHOWN_MASKS = 8  # of one image
 
 
 def quantize(workspace: Workspace, *, image: str, ks: list[int], seed: int, side: int, version: str) -> Saved:
     """`side` is that of the report's previews, or 0 for none."""
     picture = _picture(workspace, image)
-    files, palettes = {"preview": preview(as_bytes(shrunk(picture, side)), side)} if side else {}, []
+    files = {"preview": preview(as_bytes(shrunk(picture, side)), side)} if side else {}
+    palettes = []
     for run in runs(len(ks), PALETTES_AT_ONCE):
         found = explore.quantize(picture, ks[run], seed=seed)
         for k in ks[run]:
@@ -34,7 +35,8 @@ def quantize(workspace: Workspace, *, image: str, ks: list[int], seed: int, side
             files[f"k{k}"] = explore.palette_png(fitted)
             palettes.append({"k": k, **_described(fitted), "bytes": len(files[f"k{k}"]), "random": _described(drawn)})
             if side:
-                files |= {f"preview-k{k}": _small_png(fitted, side), f"preview-random-k{k}": _small_png(drawn, side)}
+                files[f"preview-k{k}"] = _preview(fitted, side)
+                files[f"preview-random-k{k}"] = _preview(drawn, side)
     return {**_size(picture), "colours": found.colours, "results": palettes}, _as_arrays(files)
 
 
@@ -52,16 +54,19 @@ def segment(
     picture = _picture(workspace, image)
     truth, faults = _masks(workspace, masks, picture.shape[:2])
     small = as_bytes(shrunk(picture, side or 1))
-    files, maps = {"preview": preview(small, side)} if side else {}, []
-    if side and truth:
-        files["preview-mask"] = preview(explore.draw_contours(small, truth[0]), side)
+    files = {}
+    if side:
+        files["preview"] = preview(small, side)
+        for number, mask in enumerate(truth[:SHOWN_MASKS]):
+            files[f"preview-mask-{number}"] = preview(explore.draw_regions(small, mask), side)
+    maps = []
     for method in methods:
         for k, labels in explore.segment(picture, ks, method=method, seed=seed).items():
             files[f"{method}-k{k}"] = _png(labels)
             score = explore.adjusted_rand(labels, truth) if truth else None
             maps.append({"method": method, "k": k, "regions": int(labels.max()) + 1, "adjusted_rand": score})
             if side:
-                files[f"preview-{method}-k{k}"] = preview(explore.draw_contours(small, labels), side)
+                files[f"preview-{method}-k{k}"] = preview(explore.draw_regions(small, labels), side)
     return {**_size(picture), "masks": len(truth), "faults": faults, "results": maps}, _as_arrays(files)
 
 
@@ -91,7 +96,8 @@ def _picture(workspace: Workspace, key: str) -> np.ndarray:
 
 def _masks(workspace: Workspace, keys: list[str], shape: tuple[int, ...]) -> tuple[list[np.ndarray], list[list]]:
     """One number a region, from grey values or colours; and for each mask that cannot be used, its place and why."""
-    masks, faults = [], list[list]()
+    masks = []
+    faults: list[list] = []
     for place, key in enumerate(keys):
         data = workspace.images(key)[0]
         try:
@@ -113,9 +119,10 @@ def _described(picture: explore.Quantized) -> Params:
     return {"psnr": picture.psnr if math.isfinite(picture.psnr) else None, "palette": palette}
 
 
-def _small_png(picture: explore.Quantized, side: int) -> bytes:
-    alpha = None if picture.alpha is None else shrunk(picture.alpha, side, blend=False)
-    return explore.palette_png(replace(picture, indices=shrunk(picture.indices, side, blend=False), alpha=alpha))
+def _preview(picture: explore.Quantized, side: int) -> bytes:
+    """Reduced by averaging, as the original is: picking pixels would show a grain that the file does not have."""
+    pixels = picture.palette.take(picture.indices, axis=0)
+    return preview(pixels if picture.alpha is None else np.dstack([pixels, picture.alpha]), side)
 
 
 def _png(labels: np.ndarray) -> bytes:

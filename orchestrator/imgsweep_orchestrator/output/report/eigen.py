@@ -1,5 +1,6 @@
 """The report of `eigen`."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from imgsweep.explore.eigen import Eigen
 from imgsweep.matrix import Matrix
 from imgsweep.params import Params
 from imgsweep.previews import preview, thumbnail
+from imgsweep.reading.dataset import Dataset
 from imgsweep_orchestrator.output.report.page import write_page
 from imgsweep_orchestrator.output.report.thumbnails import data_uri, spread
 from imgsweep_orchestrator.plan.images import Images
@@ -18,12 +20,15 @@ MOST_COMPONENTS = 24
 MOST_REBUILT = 5
 MOST_TERMS = 6
 MOST_POINTS = 4000
+TILE_SIDE = 64  # of a point's picture,
+SHEET_BYTES = 2_200_000  # unless all of them together would take more than this
 
 
 def write_eigen_report(
-    path: Path, results: Params, images: Images, eigen: Eigen, pixels: Matrix, weights: np.ndarray
+    path: Path, results: Params, images: Images, eigen: Eigen, pixels: Matrix, weights: Matrix
 ) -> None:
-    dataset, count = images.dataset, weights.shape[1]
+    dataset = images.dataset
+    count = weights.width
 
     def draw(image: np.ndarray, peak: float = images.look.peak) -> str:
         return data_uri(preview(thumbnail(image.astype(np.float32), SIDE, peak), SIDE))
@@ -33,21 +38,25 @@ def write_eigen_report(
         return draw(0.5 + 0.5 * image / (np.abs(image).max() or 1), peak=1)
 
     rows = _samples(dataset.labels)
+    sampled = weights[np.array(rows)].dense()
     originals = [draw(image) for image in pixels[np.array(rows)].dense().reshape(len(rows), *eigen.mean.shape)]
     steps = [step for step in (1, 2, 4, 8, 16, 32, 64, 256, 1024) if step < count] + [count]
     rebuilt = [
-        (originals[place], [draw(eigen.reconstruct(weights[[rows[place]], :step])[0]) for step in steps])
+        (originals[place], [draw(eigen.reconstruct(sampled[[place], :step])[0]) for step in steps])
         for place in spread(range(len(rows)), MOST_REBUILT)
     ]
     points = _points(len(dataset))
-    plane = np.c_[weights[points, :2], np.zeros(len(points))][:, :2]  # a lone component is drawn along a line
+    plane = np.c_[weights[points].dense()[:, :2], np.zeros(len(points))][
+        :, :2
+    ]  # a lone component is drawn along a line
     data = {
         "ratios": results["explained_variance_ratio"],
         "classes": dataset.classes,
         "points": [
-            [*(float(f"{value:.4g}") for value in place), int(dataset.labels[row]), dataset.names[row][-80:]]
+            [*(float(f"{value:.4g}") for value in place), int(dataset.labels[row]), _name(dataset, row)[-80:]]
             for place, row in zip(plane.tolist(), points, strict=True)
         ],
+        "sheet": _sheet(pixels[points], eigen.mean.shape, images.look.peak),
     }
     write_page(
         path,
@@ -56,14 +65,40 @@ def write_eigen_report(
         scripts=["eigen"],
         data=data,
         name=Path(results["data"]["source"]).name or "images",
-        samples=[(dataset.names[row], picture) for row, picture in zip(rows, originals, strict=True)],
+        samples=[(_caption(dataset, row), picture) for row, picture in zip(rows, originals, strict=True)],
         mean=draw(eigen.mean),
         deviation=draw(eigen.deviation, float(eigen.deviation.max())),
         components=[draw_signed(component) for component in eigen.components[:MOST_COMPONENTS]],
         steps=steps,
         rebuilt=rebuilt,
-        terms=weights[rows[0], :MOST_TERMS].tolist(),
+        terms=sampled[0, :MOST_TERMS].tolist(),
     )
+
+
+def _name(dataset: Dataset, row: int) -> str:
+    """An array's images are named by bare numbers, which could be taken for classes."""
+    return f"image {dataset.names[row]}" if isinstance(dataset.images, np.ndarray) else dataset.names[row]
+
+
+def _caption(dataset: Dataset, row: int) -> str:
+    """The class, as in the legend, if there is one."""
+    if dataset.labels[row] < 0:
+        return _name(dataset, row)
+    name = dataset.classes[dataset.labels[row]]
+    return f"class {name}" if name.isdecimal() else name
+
+
+def _sheet(pixels: Matrix, shape: tuple[int, ...], peak: float) -> Params:
+    """All the images as tiles of one picture, row by row: a file for each would be mostly header."""
+    tiles = [thumbnail(image.reshape(shape), TILE_SIDE, peak) for _, images in pixels.chunks() for image in images]
+    columns = math.ceil(math.sqrt(len(tiles)))
+    tiles += [tiles[0]] * (-len(tiles) % columns)
+    sheet = np.vstack([np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)])
+    side = max(sheet.shape[:2])
+    while len(file := preview(sheet, side)) > SHEET_BYTES:
+        side = side * 3 // 4
+    height, width, _ = tiles[0].shape
+    return {"src": data_uri(file), "columns": columns, "rows": len(tiles) // columns, "width": width, "height": height}
 
 
 def _samples(labels: np.ndarray) -> list[int]:
@@ -72,6 +107,6 @@ def _samples(labels: np.ndarray) -> list[int]:
     return list(dict.fromkeys([*firsts, *spread(range(len(labels)), MOST_SAMPLES)]))[:MOST_SAMPLES]
 
 
-def _points(count: int) -> list[int]:
+def _points(count: int) -> np.ndarray:
     """At random, as every n-th image could keep to a few classes."""
-    return sorted(np.random.default_rng(0).choice(count, min(count, MOST_POINTS), replace=False).tolist())
+    return np.sort(np.random.default_rng(0).choice(count, min(count, MOST_POINTS), replace=False))

@@ -14,6 +14,7 @@ from imgsweep_orchestrator.output import words
 from imgsweep_orchestrator.text import plain, size_in_words
 
 HERE = Path(__file__).parent
+STYLES = ("page", "tables", "matrix", "pictures", "paper")
 MOST_SPANS = 2000  # drawn in a timeline: the longest
 
 
@@ -33,11 +34,11 @@ def write_page(
     html = environment.get_template(template).render(
         results=results,
         words=words,
-        style=Markup((HERE / "static" / "report.css").read_text(encoding="utf-8")),
+        style=Markup("".join((HERE / "static" / f"{name}.css").read_text(encoding="utf-8") for name in STYLES)),
         data={"timeline": _timeline(results["timeline"]), **(data or {})},
         **parts,
     )
-    own = [HERE / "static" / f"{name}.js" for name in ("elements", "charts", *scripts)]
+    own = [HERE / "static" / f"{name}.js" for name in ("elements", "dialogs", "tables", "charts", "timeline", *scripts)]
     with path.open("wb") as file:
         file.write(html.encode(errors="backslashreplace"))
         for script in (*own, _plotly()):  # last, so that the rest is there to read while the browser parses it

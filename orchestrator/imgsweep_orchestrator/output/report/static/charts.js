@@ -1,64 +1,95 @@
-// Charts in the page's own colours, and the timeline that ends every report.
+// Charts in the page's own colours, with a legend that hides lines, and buttons that zoom and save.
 "use strict";
 
 const SHAPES = [["circle", "●"], ["square", "■"], ["diamond", "◆"], ["triangle-up", "▲"], ["triangle-down", "▼"],
   ["cross", "✚"], ["star", "★"]];
+const CLEAR = "rgba(0,0,0,0)";
+const PAPER_WIDTH = 620; // fits A4 and Letter. A browser lays the page out for printing only after scripts have run.
 const charts = [];
 
 const styled = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 const colourOf = (series) => styled("--series").split(" ")[series % 10];
-const markerOf = (series, size) => ({ color: colourOf(series), symbol: SHAPES[series % SHAPES.length][0], size });
+const shapeOf = (series) => SHAPES[series % SHAPES.length];
+const markerOf = (series, size) => ({ color: colourOf(series), symbol: shapeOf(series)[0], size });
+const scoreAxis = () => ({ title: { text: DATA.metricName }, tickformat: DATA.metric === "mcc" ? ".3~f" : ".2~%" });
 // Plotly reads a few tags and entities in its text.
 const literal = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
-// `describe` returns {traces, x, y}, and is called again when the colour scheme changes.
-function chart(label, height, describe, { legend = [], shapes = true } = {}) {
+// `describe(toggled)` gives {traces, x, y, legend?, label?}; `toggled` holds the names that were clicked in the legend.
+// A legend's entry is {name, colour, sign, on}. Gives the chart's node, its plot, and a function that draws it anew.
+function chart(label, height, describe) {
   const plot = element("div.chart", { role: "img", "aria-label": label, style: `height: ${height}px` });
   const key = element("ul.legend.small", {});
-  charts.push(() => {
-    const { traces, x, y } = describe();
-    const axis = (own) => ({ gridcolor: styled("--line"), zeroline: false, automargin: true, fixedrange: true, ...own });
+  const toggled = new Set();
+  const touch = matchMedia("(pointer: coarse)").matches;
+  let zoomed = false;
+
+  function figure() {
+    const { traces, x, y, legend = [] } = describe(toggled);
+    const axis = (own) => ({ gridcolor: styled("--line"), zeroline: false, automargin: true, ...own });
     const layout = {
-      xaxis: axis(x), yaxis: axis(y), showlegend: false, barmode: "overlay", hovermode: "closest", dragmode: false,
-      margin: { l: 8, r: 8, t: 8, b: 8 }, paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)",
+      xaxis: axis(x), yaxis: axis(y), showlegend: false, barmode: "overlay", hovermode: "closest",
+      dragmode: !touch ? "zoom" : zoomed && "pan", // a finger must be able to scroll the page
+      margin: { l: 8, r: 8, t: 8, b: 8 }, paper_bgcolor: CLEAR, plot_bgcolor: CLEAR,
       font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: styled("--soft") },
+      uirevision: x.title.text, // a zoom lasts as long as the axis does
     };
-    key.replaceChildren(...legend.map((name, series) => element("li", {},
-      element("i", { style: `color: ${colourOf(series)}` }, shapes ? SHAPES[series % SHAPES.length][1] : "■"), name)));
-    return Plotly.react(plot, traces, layout, { displayModeBar: false, responsive: true });
-  });
-  return element("div", {}, plot, key);
+    return { traces, layout, legend };
+  }
+  function entry({ name, colour, sign, on }, place) {
+    const toggle = async () => {
+      if (!toggled.delete(name)) toggled.add(name);
+      await draw();
+      key.children[place].firstChild.focus();
+    };
+    return element("li", {}, element("button", { onclick: toggle, "aria-pressed": String(on) },
+      element("i", { style: `color: ${colour}` }, sign), element("bdi", {}, name)));
+  }
+  function draw() {
+    const { traces, layout, legend } = figure();
+    key.replaceChildren(...legend.map(entry));
+    const size = { height, ...(onPaper() ? { width: PAPER_WIDTH } : { autosize: true }) };
+    return Plotly.react(plot, traces, { ...layout, ...size }, { displayModeBar: false, responsive: true, showTips: false });
+  }
+  // Scores are zoomed towards their top, where the contest is; anything else towards its middle.
+  function zoomIn() {
+    const [[left, right], [bottom, top]] = [plot.layout.xaxis.range, plot.layout.yaxis.range];
+    const inner = (low, high) => [(3 * low + high) / 4, (low + 3 * high) / 4];
+    const ranges = plot.layout.yaxis.title?.text === DATA.metricName
+      ? { "yaxis.range": [(bottom + top) / 2, top] }
+      : { "xaxis.range": inner(left, right), "yaxis.range": inner(bottom, top) };
+    zoomed = true;
+    Plotly.relayout(plot, { ...ranges, dragmode: touch ? "pan" : "zoom" });
+  }
+  function reset() {
+    zoomed = false;
+    toggled.clear();
+    plot.layout.uirevision = null;
+    draw();
+  }
+  // As it is zoomed now, but on white and with its legend inside.
+  async function save(format) {
+    document.documentElement.classList.add("paper");
+    const { traces, layout } = figure();
+    document.documentElement.classList.remove("paper");
+    for (const axis of ["xaxis", "yaxis"]) Object.assign(layout[axis], { range: plot.layout[axis].range, autorange: false });
+    const title = plot.getAttribute("aria-label");
+    Object.assign(layout, {
+      title: { text: literal(title) }, showlegend: key.children.length > 0, paper_bgcolor: "#fff", margin: { t: 56, b: 56 },
+    });
+    const href = await Plotly.toImage({ data: traces, layout }, { format, width: 900, height: 520, scale: 2 });
+    element("a", { href, download: `${title.replace(/[^\w.]+/g, "-").slice(0, 80)}.${format}` }).click();
+  }
+  const tools = Object.entries({ "Zoom in": zoomIn, Reset: reset, "Save PNG": () => save("png"), "Save SVG": () => save("svg") })
+    .map(([name, onclick]) => element("button.link", { onclick }, name));
+  charts.push(draw);
+  return { plot, draw, node: element("div", {}, plot, key, element("div.tools.small", {}, tools)) };
 }
 
 async function drawCharts() {
-  for (const draw of charts) await draw();
+  await Promise.all(charts.map((draw) => draw()));
   document.body.dataset.drawn = "yes";
 }
 addEventListener("DOMContentLoaded", drawCharts);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawCharts);
-
-if (DATA.timeline.length) {
-  const spans = DATA.timeline.map(([stage, task, worker, start, seconds]) => ({ stage, task, worker, start, seconds }));
-  const distinct = (key) => [...new Set(spans.map((span) => span[key]))];
-  const stages = distinct("stage"), workers = distinct("worker");
-  const bars = (stage, series) => {
-    const own = spans.filter((span) => span.stage === stage);
-    return {
-      type: "bar", orientation: "h", width: 0.7, hoverinfo: "text", marker: { color: colourOf(series) },
-      y: own.map((span) => workers.indexOf(span.worker) + 1),
-      x: own.map((span) => span.seconds),
-      base: own.map((span) => span.start),
-      hovertext: own.map((span) => literal(`${span.task}: ${span.seconds} s on ${span.worker}`)),
-    };
-  };
-  const busy = (stage) => spans.reduce((sum, span) => sum + (span.stage === stage ? span.seconds : 0), 0);
-  const describe = () => ({
-    traces: stages.map(bars),
-    x: { title: { text: "seconds" }, rangemode: "tozero" },
-    y: { title: { text: "worker" }, dtick: Math.ceil(workers.length / 16), autorange: "reversed", showgrid: false },
-  });
-  const legend = stages.map((stage) => `${stage} ${busy(stage).toFixed(2)} s`);
-  const height = Math.min(80 + 30 * workers.length, 480);
-  part("timeline").append(element("div.panel", {},
-    chart("Tasks over time, by worker", height, describe, { legend, shapes: false })));
-}
+whenPaperComesOrGoes(drawCharts);

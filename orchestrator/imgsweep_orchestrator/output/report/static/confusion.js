@@ -11,13 +11,9 @@ const cellTitle = (cell) => (isMistake(cell)
 function openCell(cell) {
   const all = counted(cell.count, "image");
   const some = `Showing ${cell.rows.length} of ${all}: the report holds a limited number of pictures.`;
-  const dialog = element("dialog", { "aria-label": cellTitle(cell), onclose: () => dialog.remove() },
-    element("div.controls", {},
-      element("h2", {}, cellTitle(cell)), element("button", { onclick: () => dialog.close() }, "Close")),
+  openDialog(cellTitle(cell),
     element("p.note", {}, cell.rows.length < cell.count ? some : `${all}.`),
     element("div.gallery.roomy", {}, cell.rows.map((row) => labelledImage(row, cell.predicted))));
-  document.body.append(dialog);
-  dialog.showModal();
 }
 
 // The nearest cell in the arrow's direction, preferring those in line.
@@ -120,7 +116,7 @@ if (DATA.matrices.length) {
     tabs.forEach((tab, index) => tab.setAttribute("aria-pressed", index === chosen));
     view.replaceChildren(...mistakesView(DATA.matrices[chosen]));
   };
-  const tabs = DATA.matrices.map((matrix, index) => element("button", { onclick: () => choose(index) }, matrix.family));
+  const tabs = DATA.matrices.map((matrix, index) => element("button.plain", { onclick: () => choose(index) }, matrix.family));
   part("mistakes").append(element("div.controls", { id: "family", hidden: tabs.length < 2 }, tabs), view);
   choose(0);
 }

@@ -34,12 +34,13 @@ function curvePanel({ family, key, shared, lines, total }) {
   const describe = () => ({
     traces: [...lines.map(band), ...lines.map(curve).reverse()],
     x: axis,
+    legend: lines.map(([name], series) => ({ name, colour: colourOf(series), sign: shapeOf(series)[1], on: true })),
     y: { tickformat: DATA.metric === "mcc" ? ".3~f" : ".2~%" },
   });
   const remarks = [shared, total > lines.length && `${lines.length} of ${total} lines`].filter(Boolean).join(" · ");
   return element("div.panel", {},
     element("h3", {}, family, element("span.small", {}, ` ${remarks}`)),
-    chart(`Score of ${family} against ${key}`, 250, describe, { legend: lines.map(([name]) => name) }));
+    chart(`Score of ${family} against ${key}`, 250, describe).node);
 }
 
 part("curves")?.append(element("div.cards.charts", {}, DATA.curves.map(curvePanel)));

@@ -7,6 +7,7 @@ const number = (value) => value.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (value, digits) => `${(100 * value).toFixed(digits)}%`;
 const score = (value) => (DATA.metric === "mcc" ? value.toFixed(3) : percent(value, 2));
+const distinct = (values) => [...new Set(values)];
 
 // element("td.text", {title: "…"}, child, …). Attributes and children that are null or false are left out.
 function element(name, attributes, ...children) {
@@ -22,68 +23,29 @@ function element(name, attributes, ...children) {
   return node;
 }
 
-// Shows the first few of a list in `holder`, and more on request.
-function pager(holder, first, draw) {
-  let items = [];
-  const status = element("span.small", { role: "status" });
-  const more = element("button", { onclick: () => extend(200) }, "Show more");
-  function extend(count) {
-    holder.append(...items.slice(holder.children.length, holder.children.length + count).map(draw));
-    more.hidden = holder.children.length === items.length;
-    const shown = `Showing ${number(holder.children.length)} of ${number(items.length)}`;
-    status.textContent = !items.length ? "Nothing matches." : more.hidden ? "" : shown;
-  }
-  function show(list) {
-    items = list;
-    holder.replaceChildren();
-    extend(first);
-  }
-  return { show, controls: element("div.controls", {}, more, status) };
-}
-
-// A column is {title, value(row), show(row)?, text?, descending?}. Rows with no value sort last either way.
-function sortableTable(label, columns, first, rowClass = () => null) {
-  let rows = [], sorted = null, descending = false;
-  const cell = (tag, column, ...children) => element(column.text ? `${tag}.text` : tag, {}, ...children);
-  const body = element("tbody", {});
-  const pages = pager(body, first, (row) =>
-    element("tr", { class: rowClass(row) }, columns.map((c) => cell("td", c, (c.show ?? c.value)(row)))));
-  const heads = columns.map((c) => cell("th", c, element("button", { onclick: () => sortBy(c) }, c.title)));
-  const collator = new Intl.Collator("en", { numeric: true });
-
-  function compare(left, right) {
-    const a = sorted.value(left), b = sorted.value(right);
-    if (a === null || b === null) return (a === null) - (b === null);
-    return (sorted.text ? collator.compare(a, b) : a - b) * (descending ? -1 : 1);
-  }
-  function show(list) {
-    rows = list;
-    pages.show(sorted ? [...rows].sort(compare) : rows);
-  }
-  function sortBy(column) {
-    descending = column === sorted ? !descending : Boolean(column.descending);
-    sorted = column;
-    heads.forEach((head) => head.removeAttribute("aria-sort"));
-    heads[columns.indexOf(column)].setAttribute("aria-sort", descending ? "descending" : "ascending");
-    show(rows);
-  }
-  const table = element("table.numbers", { "aria-label": label }, element("thead", {}, element("tr", {}, heads)), body);
-  return { show, node: element("div", {}, element("div.panel.scroll", {}, table), pages.controls) };
-}
-
 // Pictures of up to 48 pixels are PNGs, and are enlarged without blurring.
 function picture(src, alt) {
   return element(src.startsWith("data:image/png") ? "img.crisp" : "img", { src, alt, title: alt });
 }
 
-// One image of the data set, with its name and label, and the class that a model gave it.
-function labelledImage(row, predicted = null) {
-  const [name, label, src] = DATA.images[row];
-  const line = (tag, word, index) => element(tag, {}, element("span.small", {}, `${word} `), element("bdi", {}, DATA.classes[index]));
-  return element("figure", {}, src && picture(src, name), element("figcaption", {},
-    line("span", "label", label),
-    predicted !== null && line(predicted === label ? "span" : "span.wrong", "predicted", predicted),
-    element("span.small", {}, name)));
+// Text with a button that copies it. Selecting it first works on pages that may not use the clipboard's own API.
+function copyable(node) {
+  const copy = () => {
+    getSelection().selectAllChildren(node);
+    button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+  };
+  const button = element("button.plain", { onclick: copy, onblur: () => (button.textContent = "Copy") }, "Copy");
+  return element("div.copyable", {}, node, button);
+}
+for (const node of document.querySelectorAll("[data-copy]")) node.replaceWith(copyable(node.cloneNode(true)));
+
+// On paper the page is light, whatever the screen's colours. Other scripts' listeners run after these.
+const onPaper = () => document.documentElement.classList.contains("paper");
+addEventListener("beforeprint", () => document.documentElement.classList.add("paper"));
+addEventListener("afterprint", () => document.documentElement.classList.remove("paper"));
+function whenPaperComesOrGoes(redraw) {
+  addEventListener("beforeprint", redraw);
+  addEventListener("afterprint", redraw);
 }
 
 document.querySelector("nav div").append(...[...document.querySelectorAll("section[data-title]")].map((section) =>

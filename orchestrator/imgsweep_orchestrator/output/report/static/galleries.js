@@ -29,3 +29,12 @@
       element("div.gallery", {}, rows.map((row) => labelledImage(row))));
   })));
 }
+// One image of the data set, with its name and label, and the class that a model gave it.
+function labelledImage(row, predicted = null) {
+  const [name, label, src] = DATA.images[row];
+  const line = (tag, word, index) => element(tag, {}, element("span.small", {}, `${word} `), element("bdi", {}, DATA.classes[index]));
+  return element("figure", {}, src && picture(src, name), element("figcaption", {},
+    line("span", "label", label),
+    predicted !== null && line(predicted === label ? "span" : "span.wrong", "predicted", predicted),
+    element("span.small", {}, name)));
+}

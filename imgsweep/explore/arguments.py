@@ -1,6 +1,5 @@
 """What quantisation and segmentation accept: one picture, and a list of k."""
 
-import math
 from collections.abc import Iterable
 
 import cv2
@@ -24,19 +23,17 @@ def split_alpha(image: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     return colours, image[..., -1].copy() if has_alpha else None
 
 
+def on_grey(image: np.ndarray) -> np.ndarray:
+    """The picture as uint8 RGB, seen against mid-grey where it is transparent."""
+    rgb, alpha = split_alpha(image)
+    if alpha is None:
+        return rgb
+    return cv2.multiply(rgb, cv2.merge([alpha] * 3), scale=1 / 255) + (255 - alpha[..., None]) // 2
+
+
 def checked_ks(ks: Iterable[int], *, most: int) -> list[int]:
     """The values in their order, without repeats."""
     ks = list(dict.fromkeys(ks))
     if not ks or not all(isinstance(k, int | np.integer) and 1 <= k <= most for k in ks):
         raise InputError(f"k={ks} is not allowed: give one or more whole numbers from 1 to {most}")
     return [int(k) for k in ks]
-
-
-def reduced(image: np.ndarray, most_pixels: int, *, method: int = cv2.INTER_AREA) -> np.ndarray:
-    """The picture with at most so many pixels, in the same proportions."""
-    height, width = image.shape[:2]
-    scale = math.sqrt(most_pixels / (height * width))
-    if scale >= 1:
-        return image
-    columns, rows = (min(max(int(side * scale), 1), most_pixels) for side in (width, height))
-    return cv2.resize(image, (columns, rows), interpolation=method)

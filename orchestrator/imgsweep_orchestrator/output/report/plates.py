@@ -10,10 +10,10 @@ from imgsweep_orchestrator.output.report.thumbnails import data_uri
 
 PREVIEW = "preview"  # how the names of an image's small pictures begin
 MOST_SHOWN = 12
-MOST_BYTES = 4_000_000  # of previews, though the first image's are always shown
+MOST_BYTES = 4_500_000  # of previews, though the first image's are always shown
 
 
-def write_pictures_report(path: Path, results: Params, previewed: Sequence[tuple[Params, Arrays]]) -> None:
+def write_plates_report(path: Path, results: Params, previewed: Sequence[tuple[Params, Arrays]]) -> None:
     """`previewed` pairs entries of results["images"] with their units' files."""
     shown, room = list[tuple[Params, dict[str, str]]](), MOST_BYTES
     for image, files in previewed:
@@ -22,4 +22,4 @@ def write_pictures_report(path: Path, results: Params, previewed: Sequence[tuple
         if shown and room < 0:
             break
         shown.append((image, pictures))
-    write_page(path, f"{results['kind']}.html", results, shown=shown)
+    write_page(path, f"{results['kind']}.html", results, scripts=["plates"], shown=shown)
