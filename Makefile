@@ -3,8 +3,9 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 INSTALL = $(BIN)/python -m pip install --quiet --constraint requirements.lock
+PLATFORMS = x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-pc-windows-msvc aarch64-apple-darwin x86_64-apple-darwin
 
-.PHONY: demo test lint bench lock redis
+.PHONY: demo test lint wheels bench lock redis
 .PRECIOUS: $(VENV)/.with-%
 
 demo: $(VENV)/.installed
@@ -18,6 +19,12 @@ lint: $(VENV)/.with-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# Every locked dependency must have a wheel for each platform, so that no user needs a compiler.
+wheels: $(VENV)/.with-lint
+	for python in 3.11 3.13; do printf -- "--python-version $$python --python-platform %s\n" $(PLATFORMS); done \
+	  | MACOSX_DEPLOYMENT_TARGET=13.0 xargs -L 1 -P 10 $(BIN)/uv pip compile --quiet --only-binary :all: \
+	    --extra s3 --extra parquet --constraint requirements.lock pyproject.toml >/dev/null
 
 bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -22,10 +22,6 @@ def allow_many_open_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
 
 
-def reuse_freed_memory() -> None:
-    """glibc hands a large buffer back as soon as it is freed, and the kernel then has to clear pages for the next."""
-
-
 def serve(store: str, *, preload: bool) -> None:
     from_parent, to_parent = _take_pipes()
     requests: SimpleQueue[Any] = SimpleQueue()

@@ -1,7 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
 import gc
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +12,6 @@ from imgsweep import __version__
 from imgsweep.errors import ImgsweepError, InputError
 from imgsweep.threads import use_one_thread
 from imgsweep_orchestrator.text import plain
-from imgsweep_tasks.process import reuse_freed_memory
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -219,7 +217,6 @@ def eigen(
 @app.command()
 def worker(broker: Broker = None, store: Store = None, jobs: Jobs = None) -> None:
     """Work for a cluster until stopped."""
-    os.environ.setdefault("REMAP_SIGTERM", "SIGQUIT")  # stop within seconds; other workers redo what was cut short
     from joblib import cpu_count
 
     from imgsweep_orchestrator.settings import LOCAL_BROKER, resources_from
@@ -259,7 +256,6 @@ def clean(
 
 def main() -> None:
     use_one_thread()
-    reuse_freed_memory()
     gc.set_threshold(100_000)  # a large data set is many small objects and no cycles
     try:
         app()
