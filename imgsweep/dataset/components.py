@@ -1,17 +1,22 @@
-"""Connected components, without the time it takes to import SciPy's graph routines."""
+"""Sets of items, each named by its first member."""
 
 import numpy as np
 
 
 def connect(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """For each of `count` items, the lowest item that the links between first[i] and second[i] lead to."""
-    root = np.arange(count)
-    while (open_links := root[first] != root[second]).any():
-        first, second = root[first[open_links]], root[second[open_links]]
-        np.minimum.at(root, np.maximum(first, second), np.minimum(first, second))
-        while (root != (above := root[root])).any():
-            root = above
-    return root
+    if np.array_equal(first, second):  # nothing is linked, and the import takes a fifth of a second
+        return np.arange(count)
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return first_alike(csgraph.connected_components(links, directed=False)[1])
+
+
+def merge(*partitions: np.ndarray) -> np.ndarray:
+    """The smallest sets that hold every set of these whole. Each gives, for every item, a member of its set."""
+    count = len(partitions[0])
+    return connect(count, np.tile(np.arange(count), len(partitions)), np.concatenate(partitions))
 
 
 def first_alike(keys: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from imgsweep_tasks.workspace import Workspace
 # A step is the function of that name: (workspace, **args) -> (JSON result, arrays). No other code can be asked for.
 _STEPS_BY_MODULE = {
     "images": ("survey", "extract", "measure"),
-    "relatives": ("sketch", "match", "verify", "relate"),
+    "relatives": ("sketch", "match", "relate", "pair", "shortlist", "verify"),
     "transforms": ("decompose", "project"),
     "models": ("prepare", "trial", "compare", "refit", "test"),
     "saved": ("predict",),

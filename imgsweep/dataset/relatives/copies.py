@@ -1,85 +1,104 @@
-"""Finds copies of an image: the same pixels, or re-encoded, resized or slightly brightened.
+"""Finds images that are alike as wholes: copies, and the same picture flipped, turned by quarters or lit otherwise.
 
 Images are compared by their 16x16 patterns, scaled to unit length, so brightness and contrast drop out.
 No fixed distance tells a copy from a look-alike: two handwritten ones are closer than a photo and its poor copy.
 So a copy must be close, and also much closer than the images around it.
+
+Each search first puts every pattern in the pose that best fits a random template, so that flips and turns meet.
+A noisy copy sometimes takes another pose than its original, but seldom under every template.
 """
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from imgsweep.dataset.components import connect, first_alike
+from imgsweep.dataset.components import connect, first_alike, merge
+from imgsweep.dataset.relatives import Kinship
 from imgsweep.dataset.relatives.sketch import SIDE
 from imgsweep.matrix import Arrays, runs
 
-VERSION = 1
+VERSION = 2
+TREES = 4  # searches, which can run side by side
 
 # A pair is close if, for any column, it is within both the distance and that share of the way to the nth neighbour.
 _NTH = np.array([4, 8, 32])
 _SHARE = np.array([0.16, 0.33, 0.33], np.float32)
 _DISTANCE = np.array([0.25, 0.08, 0.04], np.float32)
 
-_COMPARED_IN_FULL = 3000  # with more images, only those that share a leaf of a random projection tree are
-_LEAF, _TREES = 128, 4
+_COMPARED_IN_FULL = 2000  # with more images, only those that share a leaf of a random projection tree are
+_LEAF = 128
 _CHUNK = 1024
 
-
-def trees(images: int) -> range:
-    """The searches that so many images need. They can run side by side."""
-    return range(_TREES if images > _COMPARED_IN_FULL else 1)
+_CELLS = np.arange(SIDE**2).reshape(SIDE, SIDE)
+_POSES = np.array([np.rot90(cells, turns).ravel() for cells in (_CELLS, _CELLS.T) for turns in range(4)])
 
 
 def close_pairs(arrays: Arrays, tree: int) -> Arrays:
-    """The pairs that may be copies by this tree, and each image's `reach`: how far from it a copy can lie."""
-    rows = _distinct(arrays)[1]
-    patterns, reach = arrays["pattern"], np.full(len(arrays["hash"]), _DISTANCE.max())
-    found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))]
-    for leaves in _leaves(patterns, rows, tree):
+    """The pairs that may be alike by this tree, and each image's `reach`: how far from it a copy can lie."""
+    random = np.random.default_rng(tree)
+    patterns = _posed(arrays["pattern"], random.standard_normal(SIDE**2, np.float32))
+    reach = np.full(len(patterns), _DISTANCE.max())
+    found = [(np.empty(0, np.int64), np.empty(0, np.int64))]
+    for leaves in _leaves(patterns, _distinct(arrays)[1], random):
         vectors = _unit(patterns[leaves])
         cosines = vectors @ vectors.transpose(0, 2, 1).copy()
         cosines[leaves[:, :, np.newaxis] == leaves[:, np.newaxis]] = -1
         leaf, place = np.nonzero(cosines.max(axis=2) > 1 - _DISTANCE.max() ** 2 / 2)
-        own, distances = leaves[leaf, place], np.sqrt(np.maximum(2 - 2 * cosines[leaf, place], 0))
+        own, distances = leaves[leaf, place], _distances(cosines[leaf, place])
         crowd = np.sort(distances, axis=1)[:, np.minimum(_NTH, leaves.shape[1]) - 1]
         np.minimum.at(reach, own, np.minimum(_SHARE * crowd, _DISTANCE).max(axis=1))
         near, other = np.nonzero(distances < reach[own, np.newaxis])
-        found.append((own[near], leaves[leaf[near], other], distances[near, other]))
-    first, second, distance = map(np.concatenate, zip(*found, strict=True))
-    return {"first": first, "second": second, "distance": distance, "reach": reach}
+        found.append((own[near], leaves[leaf[near], other]))
+    first, second = map(np.concatenate, zip(*found, strict=True))
+    return {"first": first, "second": second, "reach": reach}
 
 
-def find_duplicates(arrays: Arrays, searches: Sequence[Arrays]) -> np.ndarray:
-    """For each image, the row of the first image that it is a copy of, or its own; from each tree's `close_pairs`."""
+def find_alike(arrays: Arrays, searches: Sequence[Arrays]) -> Kinship:
+    """From each tree's `close_pairs`."""
     same, rows = _distinct(arrays)
-    first, second, distance = (np.concatenate([one[k] for one in searches]) for k in ("first", "second", "distance"))
+    pairs = np.hstack([(one["first"], one["second"]) for one in searches])
+    first, second = np.unique(pairs[:, pairs[0] < pairs[1]], axis=1)
     reach = np.min([one["reach"] for one in searches], axis=0)
-    close = (first < second) & (distance < np.minimum(reach[first], reach[second]))
-    first, second = np.divmod(np.unique(first[close] * len(same) + second[close]), len(same))
+    alike = np.empty((len(first), len(_POSES)), bool)
+    for part in runs(len(first), _CHUNK // len(_POSES)):
+        own, other = arrays["pattern"][first[part], np.newaxis], arrays["pattern"][second[part]][:, _POSES]
+        limit = np.minimum(reach[first[part]], reach[second[part]])[:, np.newaxis]
+        alike[part] = (_distances(np.vecdot(_unit(own), _unit(other))) < limit) & _same_detail(own, other)
+    related = connect(len(same), first[alike.any(axis=1)], second[alike.any(axis=1)])
 
     # Equal patterns need no neighbours to vouch for them, however many there are.
     twin = rows[first_alike(arrays["pattern_hash"][rows])]
-    first, second = np.concatenate([first, rows[twin != rows]]), np.concatenate([second, twin[twin != rows]])
+    first, second = np.hstack([(first[alike[:, 0]], second[alike[:, 0]]), (rows[twin != rows], twin[twin != rows])])
     agree = _same_tones(arrays, first, second)
-    for part in runs(len(first), _CHUNK):
-        agree[part] &= _same_detail(arrays["pattern"][first[part]], arrays["pattern"][second[part]])
-    return connect(len(same), first[agree], second[agree])[same]
+    copy_of = connect(len(same), first[agree], second[agree])[same]
+    return Kinship(copy_of, merge(copy_of, related))
 
 
 def _distinct(arrays: Arrays) -> tuple[np.ndarray, np.ndarray]:
-    """Each image's first with the same pixels; and those firsts, unless they are flat and have no pattern."""
-    same, (mean, contrast) = first_alike(arrays["hash"]), arrays["tone"].T
-    return same, np.flatnonzero((same == np.arange(len(same))) & (contrast > 1e-5 * np.abs(mean)))
+    """Each image's first with the same pixels; and those firsts, unless they have no pattern."""
+    same = first_alike(arrays["hash"])
+    return same, np.flatnonzero((same == np.arange(len(same))) & (arrays["tone"][:, 1] > 0))
 
 
-def _leaves(patterns: np.ndarray, rows: np.ndarray, tree: int) -> Iterator[np.ndarray]:
+def _posed(patterns: np.ndarray, template: np.ndarray) -> np.ndarray:
+    templates = template[np.argsort(_POSES, axis=1)].T
+    posed = np.empty_like(patterns)
+    for run in runs(len(patterns), _CHUNK):
+        best = (patterns[run].astype(np.float32) @ templates).argmax(axis=1)
+        for pose, cells in enumerate(_POSES):
+            rows = run.start + np.flatnonzero(best == pose)
+            posed[rows] = patterns[rows].take(cells, axis=1)
+    return posed
+
+
+def _leaves(patterns: np.ndarray, rows: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
     """Sets of rows to compare with each other, shaped (sets, rows)."""
     count = len(rows)
     if count <= _COMPARED_IN_FULL:
-        yield from [rows[np.newaxis]] if count and not tree else []
+        yield from [rows[np.newaxis]] if count else []
         return
     depth = int(np.ceil(np.log2(count / _LEAF)))
-    ends = _unit(patterns[rows[np.random.default_rng(0).integers(count, size=(2, _TREES, depth))[:, tree]]])
+    ends = _unit(patterns[random.choice(rows, (2, depth))])
     directions = (ends[0] - ends[1]).T  # along which the images vary much, and a copy's noise little
     heights = np.concatenate([_unit(patterns[rows[run]]) @ directions for run in runs(count, _CHUNK)]).T.copy()
     nodes = (np.arange(count + -count % 2**depth) % count)[np.newaxis]  # a few rows twice, to halve evenly
@@ -93,6 +112,10 @@ def _unit(patterns: np.ndarray) -> np.ndarray:
     vectors = patterns.astype(np.float32)
     vectors /= np.sqrt(np.vecdot(vectors, vectors))[..., np.newaxis]
     return vectors
+
+
+def _distances(cosines: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.maximum(2 - 2 * cosines, 0))
 
 
 def _same_tones(arrays: Arrays, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -109,7 +132,7 @@ def _same_tones(arrays: Arrays, first: np.ndarray, second: np.ndarray) -> np.nda
 
 def _same_detail(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Plain surfaces under one lamp share their shading and not their grain; copies share both."""
-    both = np.stack([first, second]).reshape(2, -1, SIDE, SIDE).astype(np.float32)
-    grain = np.diff(np.diff(both, 2, axis=2), 2, axis=3)
+    both = np.array(np.broadcast_arrays(first, second), np.float32).reshape(2, -1, len(_POSES), SIDE, SIDE)
+    grain = np.diff(np.diff(both, 2, axis=-2), 2, axis=-1)
     rounding = 6**2 / 6  # the mean square that rounding two patterns to whole numbers leaves after those differences
-    return ((grain[0] - grain[1]) ** 2).mean(axis=(1, 2)) <= 0.5 * (grain**2).mean(axis=(0, 2, 3)) + 2 * rounding
+    return ((grain[0] - grain[1]) ** 2).mean(axis=(2, 3)) <= 0.5 * (grain**2).mean(axis=(0, 3, 4)) + 2 * rounding

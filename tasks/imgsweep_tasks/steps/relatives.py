@@ -1,10 +1,17 @@
-"""The steps of the search for relatives."""
+"""The steps of the search for relatives. Those that use points import Numba late, as digits have none."""
 
-from imgsweep.dataset.relatives.copies import close_pairs, find_duplicates
-from imgsweep.dataset.relatives.sketch import VERSION, Sketcher, join
+from collections.abc import Sequence
+
+import numpy as np
+
+from imgsweep.dataset.relatives.copies import close_pairs, find_alike
+from imgsweep.dataset.relatives.linking import LINK
+from imgsweep.dataset.relatives.sketch import PATTERN_FIELDS, VERSION, Detail, Sketcher, details, join
+from imgsweep.matrix import Arrays
 from imgsweep.params import Params
 from imgsweep.reading.decode import read_shard
 from imgsweep_tasks.steps import Saved
+from imgsweep_tasks.store import Store
 from imgsweep_tasks.workspace import Workspace
 
 
@@ -21,9 +28,52 @@ def sketch(workspace: Workspace, *, shard: str, version: int) -> Saved:
 
 
 def match(workspace: Workspace, *, sketches: list[str], tree: int, version: int) -> Saved:
-    return {}, close_pairs(join(workspace.store.all_arrays(sketches)), tree)
+    return {}, close_pairs(join(_read(workspace.store, sketches, PATTERN_FIELDS)), tree)
 
 
 def relate(workspace: Workspace, *, sketches: list[str], matches: list[str]) -> Saved:
-    copy_of = find_duplicates(join(workspace.store.all_arrays(sketches)), workspace.store.all_arrays(matches))
-    return {}, {"copy_of": copy_of, "relative_of": copy_of}
+    """The sets that patterns give; and for the search by points, each sketch's size and how many images have any."""
+    pieces = _read(workspace.store, sketches, (*PATTERN_FIELDS, "point_count"))
+    arrays = join(pieces)
+    kinship = find_alike(arrays, workspace.store.all_arrays(matches))
+    sizes = [len(piece.get("hash", ())) for piece in pieces]
+    return {"sizes": sizes, "with_points": int(np.count_nonzero(arrays["point_count"]))}, vars(kinship)
+
+
+def pair(workspace: Workspace, *, sketches: list[str], sets: str, orders: list[int], version: int) -> Saved:
+    from imgsweep.dataset.relatives.partners import find_partners
+
+    arrays = join(_read(workspace.store, sketches, ("codes", "point_count")))
+    return {}, find_partners(arrays["codes"], arrays["point_count"], workspace.store.arrays(sets)["sets"], orders)
+
+
+def shortlist(workspace: Workspace, *, partners: list[str], sets: str) -> Saved:
+    from imgsweep.dataset.relatives.partners import best_pairs
+
+    return {}, {"pairs": best_pairs(workspace.store.all_arrays(partners), workspace.store.arrays(sets)["sets"])}
+
+
+def verify(workspace: Workspace, *, sketches: list[str], pairs: str, version: int) -> Saved:
+    from imgsweep.dataset.relatives.likeness import compare
+
+    given = workspace.store.arrays(pairs)
+    images = _details(workspace.store, sketches, given["sizes"], np.unique(given["pairs"]))
+    links = np.array([(*rows, *compare(images[rows[0]], images[rows[1]])) for rows in given["pairs"].T], LINK)
+    return {}, {name: links[name] for name in LINK.fields or ()}
+
+
+def _read(store: Store, keys: list[str], names: Sequence[str]) -> list[Arrays]:
+    """Copies of a few arrays: the planes of all sketches together might not fit in memory."""
+    return store.each(lambda key: {name: a.copy() for name, a in store.arrays(key).items() if name in names}, keys)
+
+
+def _details(store: Store, sketches: list[str], sizes: np.ndarray, rows: np.ndarray) -> dict[int, Detail]:
+    """Of these rows, which are in order."""
+    starts = sizes.cumsum() - sizes
+    homes = np.searchsorted(sizes.cumsum(), rows, side="right")
+
+    def fetch(home: int) -> list[Detail]:
+        return list(details(store.arrays(sketches[home]), rows[homes == home] - starts[home]))
+
+    found = [detail for piece in store.each(fetch, np.unique(homes).tolist()) for detail in piece]
+    return dict(zip(rows.tolist(), found, strict=True))

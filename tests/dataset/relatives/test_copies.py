@@ -2,19 +2,13 @@ import time
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image, ImageEnhance
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import KNeighborsClassifier
 
-from imgsweep.dataset.components import connect, first_alike
 from imgsweep.dataset.relatives import copies
-from imgsweep.dataset.relatives.sketch import Sketcher
 from imgsweep.dataset.splits import duplicate_sets, make_split
-from imgsweep.reading.decode import read_shard
 from imgsweep.reading.sources import open_dataset
+from tests.dataset.relatives.searching import sketched
 from tests.making import decode, encode, of_labels, photo
 
 COPIES = [
@@ -27,15 +21,7 @@ COPIES = [
 
 
 def find_duplicates(arrays):
-    searches = [copies.close_pairs(arrays, tree) for tree in copies.trees(len(arrays["hash"]))]
-    return copies.find_duplicates(arrays, searches)
-
-
-def sketched(shard):
-    sketcher = Sketcher()
-    for batch in read_shard(shard, {}):
-        sketcher.record(batch)
-    return sketcher.arrays()
+    return copies.find_alike(arrays, [copies.close_pairs(arrays, tree) for tree in range(copies.TREES)]).copy_of
 
 
 def found(shard):
@@ -93,13 +79,6 @@ def test_many_identical_images_take_no_time():
     start = time.process_time()
     assert find_duplicates(arrays).tolist() == [0, 1] * 25_000
     assert time.process_time() - start < 2
-
-
-@given(st.lists(st.tuples(st.integers(0, 29), st.integers(0, 29)), max_size=40))
-def test_components_are_scipys(links):
-    first, second = np.array(links, int).reshape(-1, 2).T
-    graph = coo_array((np.ones(len(links)), (first, second)), shape=(30, 30))
-    assert connect(30, first, second).tolist() == first_alike(connected_components(graph, directed=False)[1]).tolist()
 
 
 def test_copies_of_real_photos_do_not_leak(real_data):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from tests.dataset.relatives.test_copies import sketched
+from tests.dataset.relatives.searching import sketched
 from tests.making import encode, photo
 
 

@@ -1,0 +1,79 @@
+"""Decides, round by round, which of the compared pairs are relatives.
+
+Frames from one fixed camera and strangers on one background look the same pair by pair. What tells them apart is
+that a background is shared by much of the data. So in such a crowd a link holds only if its two images are much closer
+than two members drawn at random.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from imgsweep.dataset.components import connect
+
+VERSION = 1  # of the search by points, from partners to links
+LINK = np.dtype([("first", np.int64), ("second", np.int64), ("likeness", float), ("chance", float), ("gap", float)])
+
+Propose = Callable[[np.ndarray, int], np.ndarray]  # from the sets so far and the round, pairs (2, n) of other sets
+Compare = Callable[[np.ndarray], np.ndarray]  # from pairs, a LINK for each
+
+_ROUNDS, _MOST_THINNINGS = 4, 4
+_SURE, _LIKELY = (0.43, 1.0), (0.2, 1.5)  # the likeness needed: so much, and so many times what chance gives
+_COMMON = 0.1  # where this share of the images have a sure relative, a likely one is believed too
+_CROWD_SHARE, _SMALLEST_CROWD, _ALWAYS_A_CROWD = 1 / 8, 12, 500
+_PROBES, _STANDING_OUT = 64, 0.4  # a link's gap must be under this share of the lower quartile of so many pairs'
+_NOISE = 0.1  # a smaller gap shows no difference
+
+
+def link_relatives(known: np.ndarray, propose: Propose, compare: Compare) -> np.ndarray:
+    """For each image the first of its set, where the `known` sets are joined by what the comparisons find."""
+    count = len(known)
+    links, widest = np.empty(0, LINK), np.full(count, np.inf)
+    sets, stirred = known, np.ones(count, bool)
+    for round_ in range(_ROUNDS):
+        pairs = propose(sets, round_)
+        tried = np.isin(pairs[0] * count + pairs[1], links["first"] * count + links["second"])
+        links = np.concatenate([links, compare(pairs[:, stirred[pairs].any(axis=0) & ~tried])])
+        before, sets = sets, _join(known, links, widest)
+        stirred = np.isin(sets, sets[sets != before])
+        for _ in range(_MOST_THINNINGS):
+            widest = np.minimum(widest, _widest_gaps(known, sets, compare))
+            crowded, sets = sets, _join(known, links, widest)
+            if np.array_equal(sets, crowded):
+                break
+        if (np.array_equal(sets, before) and round_) or not stirred.any():
+            break
+    return sets
+
+
+def _join(known: np.ndarray, links: np.ndarray, widest: np.ndarray) -> np.ndarray:
+    links = links[links["gap"] <= np.minimum(widest[links["first"]], widest[links["second"]])]
+    sure = _passing(links, *_SURE)
+    related = np.bincount(known)[known] > 1
+    related[sure["first"]] = related[sure["second"]] = True
+    kept = _passing(links, *_LIKELY) if related.mean() >= _COMMON else sure
+    rows = np.arange(len(known))
+    return connect(len(known), np.append(kept["first"], rows), np.append(kept["second"], known))
+
+
+def _passing(links: np.ndarray, least: float, times_chance: float) -> np.ndarray:
+    return links[links["likeness"] > least + times_chance * links["chance"]]
+
+
+def _widest_gaps(known: np.ndarray, sets: np.ndarray, compare: Compare) -> np.ndarray:
+    """For each image, the widest gap that a link of its may have: any, unless it is in a crowd."""
+    firsts = np.unique(known)  # what is known to be one picture counts once
+    sizes = np.bincount(sets[firsts])
+    crowds = np.flatnonzero(sizes > np.clip(_CROWD_SHARE * len(firsts), _SMALLEST_CROWD, _ALWAYS_A_CROWD))
+    widest = np.full(len(sets), np.inf)
+    if len(crowds):
+        probes = compare(np.hstack([_random_pairs(firsts[sets[firsts] == crowd]) for crowd in crowds]))
+        usual = np.sort(probes["gap"].reshape(len(crowds), _PROBES))[:, _PROBES // 4]
+        noise = np.where(2 * sizes[crowds] > len(firsts), 0, _NOISE)  # most of the data is never one specimen
+        widest[crowds] = np.maximum(_STANDING_OUT * usual, noise)
+    return widest[sets]
+
+
+def _random_pairs(members: np.ndarray) -> np.ndarray:
+    random = np.random.default_rng(0)
+    return np.array([random.choice(members, 2, replace=False) for _ in range(_PROBES)]).T
