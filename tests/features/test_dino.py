@@ -45,6 +45,22 @@ def test_the_graph_agrees_with_a_plain_forward_pass(shape, size):
     assert error(dino.extract(images, settle(size=size), WEIGHTS)[0], expected) < 0.03
 
 
+def test_one_huge_token_does_not_round_away_the_others():
+    """As happens in the late layers of `base`. Here one unit fires for the class token alone, and leads nowhere."""
+    arrays = {name: array.copy() for name, array in CHECKPOINT.items()}
+    layer = "encoder.layer.0"
+    pattern = np.resize([1, -1], 128)
+    arrays["embeddings.cls_token"] += 1000 * pattern
+    arrays[f"{layer}.mlp.fc1.weight"][0] = 10 * pattern / arrays[f"{layer}.norm2.weight"]
+    arrays[f"{layer}.mlp.fc1.bias"][0] = -600
+    arrays[f"{layer}.mlp.fc2.weight"][:, 0] = 0
+    images = noise(1, 56, 56, 3)
+    expected = tiny_dino.row(tiny_dino.states(arrays, tiny_dino.pixels(images[0], 4, 4)))
+    weights = folding.folded(arrays)
+    small, base = (dino.extract(images, settle(size=56, model=model), weights)[0] for model in ("small", "base"))
+    assert error(base, expected) < 0.03 < 0.06 < error(small, expected)
+
+
 @pytest.mark.skipif(not find_spec("torch"), reason="the extra `embed` is not installed")
 def test_the_real_network_agrees_with_transformers(real_weights):
     import torch

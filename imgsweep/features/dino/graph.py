@@ -24,7 +24,7 @@ def row(add: Builder, image: str, settled: Params, weights: Arrays) -> str:
     depth = sum(name.endswith(".attend.weight") for name in weights)
     tokens = [_embedded(add, image, settled["size"] // PATCH, weights)]
     for layer in range(depth):
-        tokens.append(_layer(add, tokens[-1], str(layer), weights))
+        tokens.append(_layer(add, tokens[-1], str(layer), weights, has_outliers=settled["model"] == "base"))
     pooled = []
     for part in PARTS:
         if part.depth == 1:
@@ -54,14 +54,23 @@ def _embedded(add: Builder, image: str, side: int, weights: Arrays) -> str:
     return add("Concat", weights["class"], add("Add", patches, positions), axis=0)
 
 
-def _layer(add: Builder, tokens: str, name: str, weights: Arrays) -> str:
+def _layer(add: Builder, tokens: str, name: str, weights: Arrays, *, has_outliers: bool) -> str:
+    """`has_outliers`: some tokens are hundreds of times as large as the rest, which their range would round to zero."""
+
+    def product(inputs: str, step: str) -> str:
+        return _product(add, inputs, weights[f"{name}.{step}.weight"], weights[f"{name}.{step}.scale"])
+
     def linear(inputs: str, step: str) -> str:
-        return _linear(add, inputs, *(weights[f"{name}.{step}.{part}"] for part in ("weight", "scale", "bias")))
+        return add("Add", product(inputs, step), weights[f"{name}.{step}.bias"])
 
     projected = linear(_normalised(add, tokens, weights[f"{name}.attend.gain"]), "attend")
     tokens = add("Add", tokens, linear(_attention(add, projected), "mix"))
     hidden = add("Gelu", linear(_normalised(add, tokens, weights[f"{name}.widen.gain"]), "widen"))
-    return add("Add", tokens, linear(hidden, "narrow"))
+    if not has_outliers:
+        return add("Add", tokens, linear(hidden, "narrow"))
+    peaks = add("Max", add("ReduceMax", hidden, [1]), 1.0)
+    narrowed = add("Mul", product(add("Div", hidden, peaks), "narrow"), peaks)
+    return add("Add", tokens, add("Add", narrowed, weights[f"{name}.narrow.bias"]))
 
 
 def _attention(add: Builder, projected: str) -> str:
@@ -72,11 +81,11 @@ def _attention(add: Builder, projected: str) -> str:
     return add("Flatten", add("Transpose", add("MatMul", shares, values), perm=[1, 0, 2]))
 
 
-def _linear(add: Builder, inputs: str, weight: np.ndarray, scale: np.ndarray, bias: np.ndarray) -> str:
+def _product(add: Builder, inputs: str, weight: np.ndarray, scale: np.ndarray) -> str:
     """In integers, with the inputs rounded to bytes by their own range. ONNX Runtime fuses these steps into one."""
     rounded, step, zero = add.several("DynamicQuantizeLinear", inputs, outputs=3)
     sums = add("Cast", add("MatMulInteger", rounded, weight, zero), to=TensorProto.FLOAT)
-    return add("Add", add("Mul", sums, add("Mul", step, scale)), bias)
+    return add("Mul", sums, add("Mul", step, scale))
 
 
 def _normalised(add: Builder, tokens: str, *gain_and_bias: np.ndarray) -> str:
