@@ -1,5 +1,6 @@
 """Ordering names, and putting them into messages."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -37,3 +38,8 @@ def some(names: Sequence[str], limit: int = 5) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(name: str) -> str:
+    """A file name that can be written as UTF-8, whatever bytes it is made of."""
+    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")

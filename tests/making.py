@@ -1,6 +1,8 @@
 """Small pictures and data sets for the tests of imgsweep.reading."""
 
+import csv
 import io
+import json
 import struct
 import zlib
 
@@ -106,3 +108,25 @@ def dicom(dataset):
     stream = io.BytesIO()
     dataset.save_as(stream, enforce_file_format=True)
     return stream.getvalue()
+
+
+def write_table(path, rows, **dialect):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", newline="", encoding="utf-8") as stream:
+        csv.writer(stream, **dialect).writerows(rows)
+    return path
+
+
+def write_parquet(path, images, labels, names=None, **others):
+    """As Hugging Face's `datasets` writes it."""
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    features = {"image": {"_type": "Image"}, "fine": {"names": names, "_type": "ClassLabel"}}
+    cells = [{"bytes": image, "path": f"{row}.png"} for row, image in enumerate(images)]
+    table = pa.table({"image": cells, "fine": labels, **others})
+    if names:
+        table = table.replace_schema_metadata({"huggingface": json.dumps({"info": {"features": features}})})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    parquet.write_table(table, path)
+    return path

@@ -1,10 +1,8 @@
 """Images that come as arrays: from Python, or in an .npz file."""
 
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,12 +11,13 @@ from imgsweep.errors import InputError, UnreadableImage
 from imgsweep.names import counted, some
 from imgsweep.reading.dataset import PART_NAMES, TRAIN, UNLABELLED, Dataset, number_groups, number_labels
 from imgsweep.reading.decoders.decoded import bands_first, check_size
+from imgsweep.reading.files import File
 from imgsweep.reading.limits import MAX_ARRAY_BYTES, MAX_ENTRIES
 
 
 def join_parts(parts: Mapping[int, tuple[ArrayLike, ArrayLike | None]], *, source: str) -> Dataset:
     """One data set from each part's images and labels. Rows are named 17, or train/17 if there are several parts."""
-    images = {part: _check_images(parts[part][0], source) for part in sorted(parts)}
+    images = {part: check_images(parts[part][0], source) for part in sorted(parts)}
     texts = {
         part: label_texts(labels, len(images[part]), source)
         for part in images
@@ -46,16 +45,15 @@ def join_parts(parts: Mapping[int, tuple[ArrayLike, ArrayLike | None]], *, sourc
     )
 
 
-def read_npz(path: Path, *, labelled: bool = True) -> Dataset:
+def read_npz(file: File, name: str, *, labelled: bool = True) -> Dataset:
     """`images` and `labels` (and `groups`), or a pair for each part: x_train and y_train, val_images and val_labels."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        if unpacked > MAX_ARRAY_BYTES:
-            raise InputError(f"{path} unpacks to {unpacked:,} bytes, over the limit of {MAX_ARRAY_BYTES:,}.")
-        with np.load(path, allow_pickle=False) as arrays:
+        with file.open() as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as arrays:
+            unpacked = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
+            if unpacked > MAX_ARRAY_BYTES:
+                raise InputError(f"{name} unpacks to {unpacked:,} bytes, over the limit of {MAX_ARRAY_BYTES:,}.")
             keys = {key.lower(): key for key in arrays}
-            pairs = _find_keys(keys, path)
+            pairs = _find_keys(keys, name)
             parts = {
                 part: (arrays[keys[images]], arrays[keys[labels]] if labelled and labels in keys else None)
                 for part, (images, labels) in pairs.items()
@@ -63,25 +61,33 @@ def read_npz(path: Path, *, labelled: bool = True) -> Dataset:
             groups = arrays[keys["groups"]] if labelled and "groups" in keys else None
     except InputError:
         raise
-    except (OSError, EOFError, ValueError, RuntimeError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # a header is read by Python's own parser, which has errors of every type
         raise InputError(
-            f"Cannot read {path} ({error}). Save plain arrays with numpy.savez(file, images=..., labels=...)."
+            f"Cannot read {name} ({error}). Save plain arrays with numpy.savez(file, images=..., labels=...)."
         ) from error
-    dataset = join_parts(parts, source=str(path))
+    dataset = join_parts(parts, source=name)
     if groups is None:
         return dataset
-    return replace(dataset, groups=number_groups(label_texts(groups, len(dataset), str(path), kind="groups")))
+    return replace(dataset, groups=number_groups(label_texts(groups, len(dataset), name, kind="groups")))
 
 
 def label_texts(labels: ArrayLike, count: int, source: str, *, kind: str = "labels") -> list[str]:
-    values = np.asarray(labels)
+    try:
+        values = np.asarray(labels)
+    except ValueError as error:
+        raise InputError(f"The {kind} of {source} are lists of different lengths. Give one for each image.") from error
     if values.shape not in ((count,), (count, 1)):
         raise InputError(
             f"{source} has {counted(count, 'image')} but {kind} of shape {values.shape}. Give one for each image."
         )
     if values.dtype.kind == "f" and (fractions := values[~np.isfinite(values) | (values != np.floor(values))]).size:
         raise InputError(f"{source} has {fractions[0]} among its {kind}. Give whole numbers or text.")
-    return [cell_text(value) for value in values.ravel().tolist()]
+    cells = values.ravel().tolist()
+    if values.dtype.kind == "O" and any(
+        cell is None or (str(cell) in ("nan", "<NA>") and not isinstance(cell, str)) for cell in cells
+    ):
+        raise InputError(f"{source} has a gap among its {kind}. Give one for each image.")
+    return [cell_text(cell) for cell in cells]
 
 
 def cell_text(value: object) -> str:
@@ -91,17 +97,17 @@ def cell_text(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _find_keys(keys: dict[str, str], path: Path) -> dict[int, tuple[str, str]]:
+def _find_keys(keys: dict[str, str], name: str) -> dict[int, tuple[str, str]]:
     if single := next((key for key in ("images", "x") if key in keys), None):
         return {TRAIN: (single, next((key for key in ("labels", "y", "target") if key in keys), "labels"))}
     for images, labels in (("x_{}", "y_{}"), ("{}_images", "{}_labels")):
-        pairs = {part: (images.format(name), labels.format(name)) for part, name in enumerate(PART_NAMES)}
+        pairs = {part: (images.format(word), labels.format(word)) for part, word in enumerate(PART_NAMES)}
         if found := {part: pair for part, pair in pairs.items() if pair[0] in keys}:
             return found
-    raise InputError(f"{path} holds {some(list(keys.values())) or 'nothing'}. Name its arrays 'images' and 'labels'.")
+    raise InputError(f"{name} holds {some(list(keys.values())) or 'nothing'}. Name its arrays 'images' and 'labels'.")
 
 
-def _check_images(images: ArrayLike, source: str) -> np.ndarray:
+def check_images(images: ArrayLike, source: str) -> np.ndarray:
     try:
         stack = np.asarray(images)
     except ValueError as error:

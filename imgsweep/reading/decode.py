@@ -99,7 +99,7 @@ def flatten(pictures: np.ndarray) -> np.ndarray:
     return lay_on_ground(pictures) if has_alpha(pictures) else pictures
 
 
-def is_dicom(start: bytes) -> bool:
+def _is_dicom(start: bytes) -> bool:
     """By the mark after the preamble, or in older files by the first tag."""
     return start[128:132] == b"DICM" or start[:4] in (b"\x02\0\0\0", b"\x08\0\0\0", b"\x08\0\x05\0", b"\x08\0\x08\0")
 
@@ -112,7 +112,7 @@ def _read_scientific(data: bytes, version: int) -> Decoded | None:
         return _describe_array(pixels, version)
     if version == 1:
         return None
-    if is_dicom(data):  # before TIFF, as a DICOM file's preamble may be a TIFF header
+    if _is_dicom(data):  # before TIFF, as a DICOM file's preamble may be a TIFF header
         from imgsweep.reading.decoders.dicom import read_dicom
 
         with blaming("DICOM"):

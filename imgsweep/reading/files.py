@@ -1,5 +1,6 @@
-"""Reading files, on disk or in a zip archive."""
+"""Reading files, on disk, in an archive or in memory."""
 
+import io
 import os
 import sys
 import zipfile
@@ -13,15 +14,24 @@ _READ_AHEAD_FILES, _READ_AHEAD_BYTES = 64, 1 << 18
 
 
 class File(NamedTuple):
-    """A file on disk, or a member of the zip archive at `path`."""
+    """A file on disk, or one that lies inside the file at `path`."""
 
     path: str
-    member: str | None = None
+    member: str | None = None  # of a zip archive
+    span: tuple[int, int] | None = None  # where it starts in a plain tar archive, and its size
+    content: bytes | None = None  # held in memory, as it cannot be reached by itself
 
     def open(self) -> IO[bytes]:
-        if self.member is None:
-            return open(self.path, "rb", buffering=0)  # noqa: PTH123 (a Path for each of a million files is slow)
-        return _archive(self.path, Path(self.path).stat().st_mtime_ns, os.getpid()).open(self.member)
+        if self.content is not None:
+            return io.BytesIO(self.content)
+        if self.member is not None:
+            return _archive(self.path, Path(self.path).stat().st_mtime_ns, os.getpid()).open(self.member)
+        stream = open(self.path, "rb", buffering=0)  # noqa: PTH123, SIM115 (a Path for each of a million files is slow)
+        if self.span is None:
+            return stream
+        with stream:
+            stream.seek(self.span[0])
+            return io.BytesIO(stream.read(self.span[1]))
 
     def read(self, opened: IO[bytes] | None = None) -> bytes:
         """The content, or nothing if it cannot be read: the survey then lists the image as skipped."""
@@ -32,7 +42,19 @@ class File(NamedTuple):
         except Exception:  # each of zip's compression methods has errors of its own
             return b""
 
+    def start(self, count: int) -> bytes:
+        """The first bytes, or nothing if they cannot be read."""
+        try:
+            with self.open() as stream:
+                return stream.read(count)
+        except Exception:
+            return b""
+
     def size(self) -> int:
+        if self.content is not None:
+            return len(self.content)
+        if self.span is not None:
+            return self.span[1]
         status = Path(self.path).stat()
         if self.member is None:
             return status.st_size
@@ -43,7 +65,7 @@ def read_files(files: Sequence[File]) -> Iterator[bytes]:
     """Each file's content. Asking for many at once makes small files that are not in memory four times as fast."""
 
     def ask_for(file: File) -> IO[bytes] | None:
-        if sys.platform != "linux" or file.member:
+        if sys.platform != "linux" or file.member or file.span or file.content is not None:
             return None
         try:
             stream = file.open()

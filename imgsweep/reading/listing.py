@@ -1,32 +1,31 @@
-"""The files under a folder or in a zip archive, as one flat list."""
+"""The files under a folder as one flat list, and what their names say."""
 
 import fnmatch
 import os
 import re
 import stat
-import zipfile
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from imgsweep.errors import InputError
-from imgsweep.names import counted
+from imgsweep.names import counted, printable
 from imgsweep.reading.dataset import TEST, TRAIN, VAL, Skipped
 from imgsweep.reading.files import File
-from imgsweep.reading.limits import MAX_ENTRIES, MAX_FILE_BYTES, MAX_ZIP_EXPANSION
+from imgsweep.reading.limits import MAX_ENTRIES, MAX_FILE_BYTES
 
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
-IMAGE_SUFFIXES = (
+PICTURE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".gif", ".bmp"),
     *(".pgm", ".ppm", ".pbm", ".pnm", ".heic", ".heif", ".avif", ".jp2", ".j2k"),
-    *DICOM_SUFFIXES,
 )
+IMAGE_SUFFIXES = (*PICTURE_SUFFIXES, *DICOM_SUFFIXES)
 _CLUTTER = frozenset({"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"})
 _PART_WORDS = {
     **dict.fromkeys(["train", "training"], TRAIN),
-    **dict.fromkeys(["val", "valid", "validation", "validate", "dev"], VAL),
-    **dict.fromkeys(["test", "testing", "t10k"], TEST),
+    **dict.fromkeys(["val", "valid", "validation", "validate", "dev", "publictest"], VAL),
+    **dict.fromkeys(["test", "testing", "t10k", "privatetest"], TEST),
 }
 
 Wanted = Callable[[str], bool]
@@ -36,15 +35,30 @@ Wanted = Callable[[str], bool]
 class Listing:
     files: dict[str, File] = field(default_factory=dict)  # by relative posix path
     faults: dict[str, str] = field(default_factory=dict)  # why a file, or a folder (ending in /), cannot be read
+    folders: list[str] = field(default_factory=list)  # each ending in /
+    unnamed_dicom: frozenset[str] = frozenset()  # images, though their names do not say so
+
+    def add(self, name: str, file: File, fault: str | None = None) -> None:
+        self.files[name] = file
+        if fault:
+            self.faults[name] = fault
 
     def images(self, wanted: Wanted) -> list[str]:
-        return [name for name in self.files if is_image(name) and wanted(name)]
+        return [name for name in self.files if (is_image(name) or name in self.unnamed_dicom) and wanted(name)]
+
+    def with_unnamed_dicom(self) -> "Listing":
+        """Scanners write IM0001 or 1.2.840.5. Such files are looked into only where there is no other image."""
+        if any(map(is_image, self.files)):
+            return self
+        names = [name for name in self.files if not suffix(name).strip(".0123456789") and name not in self.faults]
+        names = [name for name in names if not name.endswith("DICOMDIR") and is_dicom(self.files[name])]
+        return replace(self, unnamed_dicom=frozenset(names))
 
     def unreadable_folders(self) -> list[Skipped]:
         return [Skipped(name, reason) for name, reason in sorted(self.faults.items()) if name.endswith("/")]
 
     def note_other_files(self) -> list[str]:
-        others = Counter(suffix(name) for name in self.files if not is_image(name))
+        others = Counter(suffix(name) for name in self.files if not (is_image(name) or name in self.unnamed_dicom))
         del others[""], others[".md"]  # a README is no surprise
         kinds = ", ".join(sorted(others, key=lambda kind: (-others[kind], kind))[:5])
         return [f"Ignored {counted(others.total(), 'file')} of other types ({kinds})."] if others else []
@@ -64,10 +78,29 @@ def stem(name: str) -> str:
     return name.rpartition(".")[0] if suffix(name) else name
 
 
+def folder_of(name: str) -> str:
+    """The path up to and with its last slash."""
+    return name[: name.rfind("/") + 1]
+
+
+def is_dicom(file: File) -> bool:
+    return file.start(132).endswith(b"DICM")
+
+
 def part_named(name: str) -> int | None:
     """The part that a name such as Train, valid or test_set stands for."""
     parts = {_PART_WORDS[word] for word in re.split(r"[-_. ]", name.lower()) if word in _PART_WORDS}
     return parts.pop() if len(parts) == 1 else None
+
+
+def part_resembled(name: str) -> int | None:
+    """The same, for names such as test1 and train2017 too."""
+    return part_named(re.sub(r"\d+$", "", name))
+
+
+def part_of_file(name: str) -> int | None:
+    """The part that a file's own name stands for, or else the nearest folder above it."""
+    return next((part for part in map(part_named, reversed(name.split("/"))) if part is not None), None)
 
 
 def selection(include: Sequence[str], exclude: Sequence[str]) -> Wanted:
@@ -93,89 +126,49 @@ def list_folder(root: Path) -> Listing:
         folder, prefix, above = pending.pop()
         try:
             with os.scandir(folder) as scan:
-                entries = [entry for entry in scan if not _is_clutter(entry.name)]
+                entries = [entry for entry in scan if not is_clutter(entry.name)]
         except OSError as error:
             if not prefix:
                 raise InputError(f"Cannot open {root}: {error.strerror}.") from error
             listing.faults[prefix] = str(error.strerror).lower()
             continue
-        _check_count(seen := seen + len(entries), root)
+        check_count(seen := seen + len(entries), root)
         for entry in entries:
             name = prefix + printable(entry.name)
             if entry.is_file(follow_symlinks=False) or not os.path.isdir(entry):  # noqa: PTH112 (it never raises)
-                listing.files[name] = File(entry.path)
-                if reason := fault(entry.path):
-                    listing.faults[name] = reason
+                listing.add(name, File(entry.path), fault(entry.path))
             elif (target := Path(entry.path).resolve()) not in above:
+                listing.folders.append(f"{name}/")
                 pending.append((target, f"{name}/", above | {target, *target.parents}))
     return listing
 
 
-def list_zip(path: Path) -> Listing:
-    """Every file in an archive. Nothing is ever unpacked to disk."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if not member.is_dir()]
-    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is not a readable zip archive ({error}). Copy or download it again.") from error
-    _check_count(len(members), path)
-    unpacked = sum(member.file_size for member in members)
-    if unpacked > max(MAX_FILE_BYTES, MAX_ZIP_EXPANSION * path.stat().st_size):
-        raise InputError(
-            f"{path} unpacks to {unpacked:,} bytes, over the limit of {MAX_ZIP_EXPANSION} times its size. "
-            "If you trust it, unpack it and give the folder."
-        )
-    if any(member.flag_bits & 0x1 for member in members):
-        raise InputError(f"{path} is protected by a password. Unpack it and give the folder.")
-    listing, location = Listing(), str(path.resolve())
-    for member, written in zip(members, _member_names(members), strict=True):
-        components = [part for part in written.replace("\\", "/").split("/") if part not in ("", ".")]
-        if components and not any(map(_is_clutter, components)):
-            name = "/".join(components)
-            listing.files[name] = File(location, member.filename)
-            if reason := _size_fault(member.file_size):
-                listing.faults[name] = reason
-    return listing
-
-
-def fault(path: str) -> str | None:
+def fault(path: str, *, any_size: bool = False) -> str | None:
     """Why the file cannot be read, if it cannot."""
     try:
         status = os.stat(path)  # noqa: PTH116
+    except ValueError:  # a NUL in the name
+        return "no such file or directory"
     except OSError as error:
-        return "broken link" if Path(path).is_symlink() else str(error.strerror).lower()
+        return "broken link" if os.path.islink(path) else str(error.strerror).lower()  # noqa: PTH114
     if not stat.S_ISREG(status.st_mode):
         return "not a regular file"
     readable = status.st_mode & 0o444 == 0o444 or os.access(path, os.R_OK)
-    return _size_fault(status.st_size) if readable else "permission denied"
+    if not readable:
+        return "permission denied"
+    return None if any_size and status.st_size else size_fault(status.st_size)
 
 
-def printable(name: str) -> str:
-    """A file name that can be written as UTF-8, whatever bytes it is made of."""
-    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
-
-
-def _member_names(members: list[zipfile.ZipInfo]) -> list[str]:
-    """A Mac writes names in UTF-8 without setting the flag that says so, and Windows in its DOS code page."""
-    names = [member.filename for member in members]
-    if any(member.flag_bits & 0x800 for member in members) or all(map(str.isascii, names)):
-        return names
-    from charset_normalizer import from_bytes
-
-    raw = "\0".join(names).encode("cp437")
-    return str(from_bytes(raw, cp_isolation=["utf_8", "cp437"], threshold=10).best()).split("\0")
-
-
-def _size_fault(size: int) -> str | None:
+def size_fault(size: int) -> str | None:
     if size > MAX_FILE_BYTES:
         return f"{size:,} bytes, over the limit of {MAX_FILE_BYTES:,} a file"
     return None if size else "empty file"
 
 
-def _is_clutter(name: str) -> bool:
+def is_clutter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _CLUTTER
 
 
-def _check_count(count: int, source: Path) -> None:
+def check_count(count: int, source: Path) -> None:
     if count > MAX_ENTRIES:
         raise InputError(f"{source} holds more than {MAX_ENTRIES:,} files and folders, the limit. Give a part of it.")

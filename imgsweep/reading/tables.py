@@ -2,93 +2,66 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from imgsweep.errors import InputError
 from imgsweep.names import counted, some
-from imgsweep.reading.cells import read_cells
+from imgsweep.reading.cells import check_cells, tidy
+from imgsweep.reading.columns import IMAGE_HEADING, LABEL_HEADING, Columns, Table, key, numbered_headings
 from imgsweep.reading.dataset import TRAIN, Dataset, Skipped, number_groups, number_labels
-from imgsweep.reading.files import File
-from imgsweep.reading.finder import Finder
-from imgsweep.reading.listing import is_image, part_named
+from imgsweep.reading.finder import Finder, label_studio_name
+from imgsweep.reading.layouts import for_detection
+from imgsweep.reading.listing import folder_of, is_image, part_named, part_of_file
 from imgsweep.reading.readable import check_losses
 
-_IMAGE_HEADING = re.compile(r"(image|img|photo|picture|file)*s?(name|path|id)?")
-_LABEL_HEADING = re.compile(r"(label|class|classe|category|target|species|breed|diagnosis)s?(name)?")
-_SPLIT_HEADING = re.compile(r"split|subset|partition|(data)?set")
-_GROUP_HEADING = re.compile(r"group(id)?")
+_BOX_HEADING = re.compile(r"(bbox)?(x|y)(min|max)|bbox")
 _SAMPLE = 100  # rows from which the header and the image column are told
 
 
-@dataclass(frozen=True, kw_only=True)
-class Columns:
-    """What the user said of the columns."""
-
-    image: str | None = None
-    label: str | None = None
-    group: str | None = None  # --group, which may be a heading or else a pattern
-
-
-@dataclass(frozen=True)
-class _Table:
-    name: str
-    headings: list[str]
-    rows: dict[int, list[str]]  # by row number, each as long as the headings
-
-    def matching(self, heading: re.Pattern[str] | str | None) -> list[int]:
-        pattern = re.escape(_key(heading)) if isinstance(heading, str) else heading
-        return [at for at, text in enumerate(self.headings) if pattern and text and re.fullmatch(pattern, _key(text))]
-
-    def choose(self, candidates: list[int], what: str, given: str | None) -> int:
-        if given is not None:
-            candidates = [at for at, text in enumerate(self.headings) if text == given] or self.matching(given)
-        if len(candidates) == 1:
-            return candidates[0]
-        problem = f"has no single column {given!r}" if given is not None else f"has no obvious {what} column"
-        raise InputError(f"{self.name} {problem}. Name one with --{what}-column: it has {some(self.headings, 12)}.")
-
-
-@dataclass(frozen=True)
-class _Entry:
+class _Entry(NamedTuple):
     name: str
     label: str
     part: int
     group: str | None
 
 
-def read_tables(tables: dict[str, File], finder: Finder, columns: Columns) -> Dataset:
-    """The images of one table, or of one for each part (train.csv, test.csv)."""
+def read_tables(tables: Mapping[str, Iterable[list[str]]], finder: Finder, columns: Columns) -> Dataset:
+    """The images of one table, or of one for each part (train.csv and test.csv, or one in each part's folder)."""
     entries: list[_Entry] = []
     skipped: list[Skipped] = []
     notes: list[str] = []
-    for name, file in tables.items():
-        table = _find_header(name, read_cells(file, name), finder, columns)
+    for name, cells in tables.items():
+        table = _find_header(name, _filled_rows(name, cells), finder, columns)
         image = table.choose(_image_columns(table, finder), "image", columns.image)
-        if entries and not (table.matching(columns.label) if columns.label else _label_columns(table, image, columns)):
+        if entries and not table.has_labels([image], columns):
             notes.append(f"Left out the {counted(len(table.rows), 'image')} in {name}: they have no labels.")
             continue
-        label = table.choose(_label_columns(table, image, columns), "label", columns.label)
-        if label == image:
-            raise InputError(f"{table.headings[label]!r} in {name} cannot hold both the images and their labels.")
+        labels = table.label_columns([image], columns)
         notes.append(
-            f"Images are named by {table.headings[image]!r} in {name}, and labels by {table.headings[label]!r}."
+            f"Images are named by {table.headings[image]!r} in {name}, and labels by {table.describe(labels)}."
         )
-        part = part_named(name.rpartition("/")[2]) if len(tables) > 1 else None
-        entries += _read_rows(table, finder, (image, label), columns, part, skipped)
+        _refuse_boxes(table, image, labels[0])
+        part = part_of_file(name) if len(tables) > 1 else None
+        for outcome in _read_rows(table, finder, image, labels, columns, part):
+            if isinstance(outcome, Skipped):
+                skipped.append(outcome)
+            else:
+                entries.append(outcome)
     entries = list(dict.fromkeys(entries))
     if not entries:
         why = f" ({skipped[0].path}: {skipped[0].reason})" if skipped else ""
         raise InputError(f"No row of {some(list(tables))} has both an image and a label{why}.")
     if unnamed := finder.unnamed():
         notes.append(f"Left out {counted(unnamed, 'image')} that no row names.")
-    labels, classes = number_labels([entry.label for entry in entries])
+    numbers, classes = number_labels([entry.label for entry in entries])
     parts = np.array([entry.part for entry in entries])
     dataset = Dataset(
         names=[entry.name for entry in entries],
         images=[finder.found.files[entry.name] for entry in entries],
-        labels=labels,
+        labels=numbers,
         classes=classes,
         parts=parts if len(set(parts)) > 1 else None,
         groups=number_groups([entry.group for entry in entries]) if any(entry.group for entry in entries) else None,
@@ -100,37 +73,33 @@ def read_tables(tables: dict[str, File], finder: Finder, columns: Columns) -> Da
 
 
 def _read_rows(
-    table: _Table, finder: Finder, chosen: tuple[int, int], columns: Columns, part: int | None, skipped: list[Skipped]
-) -> list[_Entry]:
-    image, label = chosen
-    split = _split_column(table, chosen)
-    group = next((at for at in table.matching(columns.group or _GROUP_HEADING) if at != label), None)
-    labels_seen_twice = {
-        text for text, count in Counter(row[label] for row in table.rows.values()).items() if count > 1
-    }
-    entries = []
-    for number, row in table.rows.items():
-        names = finder.find(row[image]) if row[image] else []
-        if not finder.wanted(names[0] if names else row[image]):
+    table: Table, finder: Finder, image: int, labels: list[int], columns: Columns, part: int | None
+) -> Iterator[_Entry | Skipped]:
+    rows = list(table.read([image], labels, columns))
+    class_sizes = Counter(row.label for row in rows)
+    from_label_studio = table.from_label_studio
+    table_part = part_of_file(table.name)
+    for row in rows:
+        cell = table.rows[row.number][image]
+        names = finder.find(cell, under=folder_of(table.name)) if cell else []
+        if from_label_studio and not names:
+            names = finder.find_upload(label_studio_name(cell))
+        if not finder.wanted(names[0] if names else cell):
             continue
+        where = f"{row.number} of {table.name}"
         if not names:
-            reason = f"{'no such image' if row[image] else 'no image named'} (row {number} of {table.name})"
-            is_path = is_image(row[image]) or row[label] in labels_seen_twice  # and not a footer such as "Total,12"
-            skipped.append(Skipped(row[image] or table.name, reason, row[label] if row[image] and is_path else None))
-            continue
-        if not row[label]:
-            skipped.append(Skipped(names[0], f"no label (row {number} of {table.name})"))
-            continue
-        row_part = part if split is None else part_named(row[split])
-        if split is not None and row_part is None:
-            raise InputError(f"Row {number} of {table.name} has the split {row[split]!r}. Write train, val or test.")
-        home = part_named(table.name.rpartition("/")[2]) if row_part is None else row_part
-        name = _settle(names, row[label], home, f"Row {number} of {table.name}")
-        if name in finder.found.faults:
-            skipped.append(Skipped(name, finder.found.faults[name], row[label]))
-            continue
-        entries.append(_Entry(name, row[label], row_part or TRAIN, None if group is None else row[group] or None))
-    return entries
+            reason = f"{'no such image' if cell else 'no image named'} (row {where})"
+            is_loss = is_image(cell) or class_sizes[row.label] > 1  # and not a footer such as "Total,12"
+            yield Skipped(cell or table.name, reason, row.label if cell and is_loss else None)
+        elif not row.label:
+            yield Skipped(names[0], f"no label (row {where})")
+        else:
+            own_part = table.part_of(row)
+            name = _settle(names, row.label, table_part if own_part is None else own_part, f"Row {where}")
+            if name in finder.found.faults:
+                yield Skipped(name, finder.found.faults[name], row.label)
+            else:
+                yield _Entry(name, row.label, (part if own_part is None else own_part) or TRAIN, row.group)
 
 
 def _settle(names: list[str], label: str, part: int | None, where: str) -> str:
@@ -144,70 +113,68 @@ def _settle(names: list[str], label: str, part: int | None, where: str) -> str:
     return names[0]
 
 
-def _find_header(name: str, cells: list[list[str]], finder: Finder, columns: Columns) -> _Table:
+def _refuse_boxes(table: Table, image: int, label: int) -> None:
+    """A box beside each image's one label does no harm, but boxes of several classes in an image do."""
+    if table.matching(_BOX_HEADING):
+        pairs = {(row[image], row[label]) for row in table.rows.values()}
+        if len(pairs) > len({cell for cell, _ in pairs}):
+            raise for_detection(table.name, "boxes")
+
+
+def _filled_rows(name: str, cells: Iterable[list[str]]) -> dict[int, list[str]]:
+    rows = {}
+    widest = 0
+    for number, written in enumerate(cells, start=1):
+        row = [tidy(cell) for cell in written]
+        if any(row):
+            rows[number] = row
+            widest = max(widest, len(row))
+            check_cells(len(rows), widest, name)
+    return rows
+
+
+def _find_header(name: str, rows: dict[int, list[str]], finder: Finder, columns: Columns) -> Table:
     """The header is above the first row that names an image, and below any title. With none, columns are 1, 2, ..."""
-    rows = {number: row for number, row in enumerate(cells, 1) if any(row)}
     wide = [number for number, row in rows.items() if sum(map(bool, row)) > 1 or _is_heading(row[0], columns)]
     wide = (wide if len(wide) > 1 else list(rows))[:_SAMPLE]
     plain = next((number for number in wide if _likeness(rows[number], columns) > 1), 0)  # surely the header
-    first = next((number for number in wide if any(map(is_image, rows[number])) and number > plain), None)
-    first = first or next((number for number in wide if number > plain and any(map(finder.find, rows[number]))), None)
+    below = [number for number in wide if number > plain]
+    first = next((number for number in below if any(map(is_image, rows[number]))), None)
+    first = first or next((number for number in below if any(map(finder.knows, rows[number]))), None)
     if first is None:
         raise InputError(
-            f"No row at the top of {name} names an image in or below its folder. "
-            "A label table needs a column of file names and a column of labels."
+            f"No row at the top of {name} names an image in or below its folder. A label table needs a column of "
+            "file names and a column of labels; a table of pixels needs those of a square, grey image in each row."
         )
     above = [number for number in reversed(wide) if number < first]
     header = max(above, key=lambda number: _likeness(rows[number], columns), default=None)
-    headings = rows[header] if header else [str(at + 1) for at in range(len(rows[first]))]
+    headings = rows[header] if header else numbered_headings(len(rows[first]))
     body = {}
     for number, row in rows.items():
         if number >= (header + 1 if header else first) and row != headings:
             if any(row[len(headings) :]):
                 raise InputError(f"Row {number} of {name} has more cells than the header. Quote cells with commas.")
             body[number] = (row + [""] * len(headings))[: len(headings)]
-    return _Table(name, headings, body)
+    return Table(name, headings, body)
 
 
 def _is_heading(cell: str, columns: Columns) -> bool:
-    key = _key(cell)
-    given = [_key(name) for name in (columns.image, columns.label) if name]
-    return bool(key and (key in given or _IMAGE_HEADING.fullmatch(key) or _LABEL_HEADING.fullmatch(key)))
+    text = key(cell)
+    given = [key(name) for name in (columns.image, columns.label) if name and not name.isdigit()]
+    return bool(text and (text in given or IMAGE_HEADING.fullmatch(text) or LABEL_HEADING.fullmatch(text)))
 
 
 def _likeness(row: list[str], columns: Columns) -> int:
     return sum(_is_heading(cell, columns) for cell in row)
 
 
-def _image_columns(table: _Table, finder: Finder) -> list[int]:
+def _image_columns(table: Table, finder: Finder) -> list[int]:
     """Columns of file names, or else of different ids that lead to images; a fitting heading decides between them."""
     sample = list(table.rows.values())[:: len(table.rows) // _SAMPLE + 1]
     values = [{row[at] for row in sample} - {""} for at in range(len(table.headings))]
     found = [at for at, cells in enumerate(values) if 2 * sum(map(is_image, cells)) > len(cells)]
     if not found:
-        hits = [sum(bool(finder.find(cell)) for cell in cells) for cells in values]
-        found = [at for at, count in enumerate(hits) if 2 * count > max(hits)]
-    return [at for at in table.matching(_IMAGE_HEADING) if at in found] or found
-
-
-def _label_columns(table: _Table, image: int, columns: Columns) -> list[int]:
-    """Columns with a fitting heading, or else all that have no other use."""
-    used = {image, _split_column(table, (image,)), *table.matching(columns.group), *table.matching(_IMAGE_HEADING)}
-    filled = [at for at in range(len(table.headings)) if at not in used and any(row[at] for row in table.rows.values())]
-    filled = [at for at in filled if at not in table.matching(_GROUP_HEADING)]
-    if headed := table.matching(_LABEL_HEADING):
-        return [at for at in headed if at in filled]
-    return [at for at in filled if table.headings[at]] or filled
-
-
-def _split_column(table: _Table, taken: tuple[int, ...]) -> int | None:
-    """The column headed "split", or one with a vaguer heading whose values are parts."""
-    for at in table.matching("split") + table.matching(_SPLIT_HEADING):
-        cells = {row[at] for row in table.rows.values()} - {""}
-        if at not in taken and cells and (_key(table.headings[at]) == "split" or None not in map(part_named, cells)):
-            return at
-    return None
-
-
-def _key(heading: str) -> str:
-    return re.sub(r"[\s_-]", "", heading.casefold())
+        hits = [sum(map(finder.knows, cells)) for cells in values]
+        most = max(hits)
+        found = [at for at, count in enumerate(hits) if 2 * count > most]
+    return [at for at in table.matching(IMAGE_HEADING) if at in found] or found

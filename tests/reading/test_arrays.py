@@ -1,6 +1,8 @@
 """IDX, .npz and arrays from Python."""
 
 import gzip
+import io
+import zipfile
 
 import numpy as np
 import pytest
@@ -111,3 +113,13 @@ def test_wrong_arrays_are_explained(images, labels, problem):
 def test_a_folder_with_one_npz_is_filtered_like_the_file(tmp_path):
     np.savez(tmp_path / "set.npz", images=np.zeros((12, 2, 2), np.uint8), labels=np.arange(12) % 2)
     assert open_dataset(tmp_path, include=["1*"]).names == ["1", "10", "11"]
+
+
+@pytest.mark.parametrize("damage", [b"{'descr': '|u1', (((", b"{'descr': '|u1', 1:\0", b"{[]:1,'descr': '|u1'"])
+def test_an_npz_with_a_damaged_header(tmp_path, damage):
+    stream = io.BytesIO()
+    np.save(stream, IMAGES)
+    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
+        archive.writestr("images.npy", stream.getvalue()[:10] + damage + stream.getvalue()[10 + len(damage) :])
+    with pytest.raises(InputError, match=r"Cannot read .*a\.npz"):
+        open_dataset(tmp_path / "a.npz")

@@ -1,5 +1,7 @@
 import csv
+import ntpath
 import shutil
+from pathlib import PureWindowsPath
 
 import openpyxl
 import pytest
@@ -7,9 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imgsweep.errors import InputError
+from imgsweep.reading import finder
 from imgsweep.reading.dataset import TEST, TRAIN, VAL, Skipped
+from imgsweep.reading.listing import Listing
 from imgsweep.reading.sources import open_dataset
-from tests.making import labelled, write
+from tests.making import labelled, write, write_table
 
 EXPECTED = [("images/3.png", "007"), ("images/1.png", "NA"), ("images/é 2.png", "crème"), ("images/4.png", "007")]
 CLEAN = "image,label\n" + "".join(f"{name},{label}\n" for name, label in EXPECTED)
@@ -166,3 +170,101 @@ def test_labels_come_back_as_written(lasting_folder, labels, delimiter):
     with (path := lasting_folder / "written.csv").open("w", newline="", encoding="utf-8") as stream:
         csv.writer(stream, delimiter=delimiter).writerows([("image", "label"), *rows])
     assert labelled(open_dataset(path)) == rows
+
+
+@pytest.mark.parametrize("labels", [["α", "β"], ["≥5 µm", "<5 µm"], ["✓", "x"], ["猫", "犬"]])  # noqa: RUF001
+def test_valid_utf8_is_always_utf8(folder, labels):
+    dataset = open_dataset(table(folder, f"image,label\n1.png,{labels[0]}\n3.png,{labels[1]}\n"))
+    assert [label for _, label in labelled(dataset)] == labels
+
+
+def test_a_hidden_sheet_is_not_read(folder):
+    book = openpyxl.Workbook()
+    old = book.create_sheet("old")
+    old.sheet_state = "hidden"
+    for row in [("image", "label"), *EXPECTED]:
+        book.active.append(row)
+    for row in [("image", "label"), *[(name, "stale") for name, _ in EXPECTED * 2]]:
+        old.append(row)
+    book.save(folder / "labels.xlsx")
+    assert labelled(open_dataset(folder)) == EXPECTED
+    book.active["XFD1000000"] = "stray"
+    book.save(folder / "labels.xlsx")
+    with pytest.raises(InputError, match="1,000,000 rows of 16,384 cells"):
+        open_dataset(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("metadata.csv", "file_name,label\n1.png,{}\n2.png,{}\n"),
+        ("metadata.jsonl", '{{"file_name": "1.png", "label": "{}"}}\n\n{{"label": ["{}"], "file_name": "2.png"}}\n'),
+        ("labels.txt", "1.png {}\n2.png {}\n"),
+    ],
+)
+def test_a_table_in_each_parts_folder(tmp_path, name, text):
+    for part, labels in [("train", "ab"), ("validation", "ba"), ("test", "bb")]:
+        table(write(tmp_path / part, "1.png", "2.png"), text.format(*labels), name)
+    dataset = open_dataset(tmp_path)
+    assert dataset.names == [f"{part}/{number}.png" for part in ("train", "validation", "test") for number in (1, 2)]
+    assert (dataset.labels.tolist(), dataset.parts.tolist()) == ([0, 1, 1, 0, 1, 1], [0, 0, 1, 1, 2, 2])
+    (tmp_path / "test/2.png").unlink()
+    assert open_dataset(tmp_path).skipped[0].path == "2.png"  # and not another part's image of that name
+
+
+@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("1.0", "0.0"), (" 1", " 0"), ("TRUE", "FALSE"), ("1", "")])
+def test_one_hot_labels(folder, yes, no):
+    classes = ["007", "NA", "crème"]
+    rows = [[name, *(yes if own == label else no for own in classes)] for name, label in EXPECTED]
+    assert labelled(open_dataset(write_table(folder / "a.csv", [["filename", *classes], *rows]))) == EXPECTED
+    with_age = [["filename", *classes, "age"], *([*row, 40] for row in rows)]
+    assert labelled(open_dataset(write_table(folder / "a.csv", with_age))) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("image,cat,dog\n1,1,0\n3,1,1\n", "Row 3 .* several labels: 'cat', 'dog'.*multi-label.*--label-column"),
+        ("image,cat,dog\n1,1,0\n3,0,0\n", "1 row with no 1"),
+        ('image,label\n1,"{""choices"": [""a"", ""b""]}"\n', "multi-label"),
+        ("filename,class,xmin,ymin\n1.png,cat,0,0\n1.png,dog,5,5\n", "object detection"),
+    ],
+)
+def test_several_labels_an_image_are_refused(folder, text, problem):
+    with pytest.raises(InputError, match=problem):
+        open_dataset(table(folder, text))
+
+
+def test_lists_of_path_and_label(folder):
+    table(folder, "images/3.png 0\nimages/é 2.png great tit\n", "train.txt")
+    table(folder, "# path label\n./images/1.png   0\r\n", "val.txt")
+    table(folder, "0 sparrow\n", "classes.txt")
+    dataset = open_dataset(folder)
+    assert labelled(dataset) == [("images/3.png", "0"), ("images/é 2.png", "great tit"), ("images/1.png", "0")]
+    assert dataset.parts.tolist() == [TRAIN, TRAIN, VAL]
+    assert open_dataset(table(folder, "3 a\n1 b\n", "ids.txt")).names == ["images/3.png", "images/1.png"]
+
+
+def test_ids_match_however_they_are_padded(tmp_path):
+    path = table(write(tmp_path, "a/001.bmp", "a/2.bmp", "a/010.bmp"), "image ID,class label\n1,2\n002,1\n10.0,1\n")
+    assert labelled(open_dataset(path)) == [("a/001.bmp", "2"), ("a/2.bmp", "1"), ("a/010.bmp", "1")]
+    write(tmp_path, "a/01.bmp")
+    with pytest.raises(InputError, match=r"Row 2 .*'a/001.bmp', 'a/01.bmp'"):
+        open_dataset(path)
+
+
+def test_label_studios_export(folder):
+    cells = ["/data/upload/1/0a1b2c3d-3.png", "/data/local-files/?d=set%2F1.png", "/data/upload/1/ffffffff-é_2.png"]
+    rows = [[row, 1, label, "2024", row, cell, 1.5] for row, (cell, (_, label)) in enumerate(zip(cells, EXPECTED))]  # noqa: B905
+    header = ["annotation_id", "annotator", "choice", "created_at", "id", "image", "lead_time"]
+    assert labelled(open_dataset(write_table(folder / "export.csv", [header, *rows]))) == EXPECTED[:3]
+
+
+def test_absolute_paths_on_windows(monkeypatch):
+    disk = {"D:/photos/1.png", "//server/share/2.png", "C:\\tables\\sub/3.png"}
+    monkeypatch.setattr(finder, "join", ntpath.join)
+    monkeypatch.setattr(finder, "fault", lambda path: None if path in disk else "no such file")
+    looking = finder.Finder(Listing, lambda name: True, folder=PureWindowsPath("C:/tables"))
+    for cell in ("D:\\photos\\1.png", "D:/photos/1.png", "\\\\server\\share\\2.png", "sub\\3.png"):
+        assert looking.find(cell)
+    assert {file.path for file in looking.found.files.values()} == disk
