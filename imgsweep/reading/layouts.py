@@ -46,8 +46,8 @@ def label_advice(names: Sequence[str]) -> str:
         labels = [match[1] for match in map(re.compile(pattern).search, sample) if match]
         if 5 * len(labels) > len(sample) and 2 <= len(set(labels)) <= len(labels) / 2:
             classes = some(in_natural_order(set(labels)))
-            return f"If the file names hold the labels ({classes}), add --label {shlex.quote(pattern)}"
-    return r"If the paths hold the labels, mark them with brackets in a pattern, as in --label '(cat|dog)\.\d+'"
+            return f"Add --label {shlex.quote(pattern)} if the file names hold the labels {classes}."
+    return r"If the paths hold the labels, a pattern such as --label '(cat|dog)\.\d+' takes the part in brackets."
 
 
 def refuse_splits_as_classes(classes: Sequence[str], names: Sequence[str]) -> None:
@@ -55,7 +55,7 @@ def refuse_splits_as_classes(classes: Sequence[str], names: Sequence[str]) -> No
     bare = {name.lower().rstrip("0123456789") for name in classes}
     if (None not in parts and TRAIN in parts and len(set(parts)) > 1) or {"train", "test"} <= bare:
         raise InputError(
-            f"The folders {some(classes)} look like splits, not classes. {label_advice(names)}\n"
+            f"The folders {some(classes)} look like splits, not classes. {label_advice(names)} "
             "Otherwise give a label table; or if these really are the classes, add --label '([^/]+)/[^/]+$'"
         )
 
@@ -72,8 +72,8 @@ def refuse_nested_classes(tree: Tree) -> None:
         covered = sum(size for folders, size in sizes.items() if len(folders) > depth and folders[depth] in inner)
         if len(inner) > 1 and 2 * covered > len(tree):
             raise InputError(
-                "There are two levels of folders, and either may be the classes. Choose one:\n"
-                f"{_reading(tree, depth)}\n{_reading(tree, 0)}"
+                "There are two levels of folders, and either may be the classes. "
+                f"Add {_reading(tree, depth)}; or {_reading(tree, 0)}."
             )
 
 
@@ -104,4 +104,4 @@ def _reading(tree: Tree, depth: int) -> str:
         pattern = "^" + "[^/]+/" * above.pop() + "([^/]+)/"
     else:
         pattern = f"(?:^|/)({'|'.join(map(re.escape, classes))})/"
-    return f"  --label {shlex.quote(pattern)}   for the classes {some(classes)}"
+    return f"--label {shlex.quote(pattern)} for the classes {some(classes)}"

@@ -21,9 +21,21 @@ def cell(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
 
 
+class _UnixLines:
+    """`csv` quotes a cell with a carriage return only if its lines end in one, so that ending is taken off here."""
+
+    def __init__(self, file: TextIO) -> None:
+        self.file = file
+
+    def write(self, line: str) -> int:
+        return self.file.write(line[:-2] + "\n")
+
+
 def write_rows(file: TextIO, rows: Iterable[Sequence[Any]]) -> None:
     rows = ([plain(str(value)) for value in row] for row in rows) if file.isatty() else rows
-    csv.writer(file, lineterminator="\n").writerows(map(partial(map, lru_cache(4096, typed=True)(cell)), rows))
+    csv.writer(_UnixLines(file), lineterminator="\r\n").writerows(
+        map(partial(map, lru_cache(4096, typed=True)(cell)), rows)
+    )
 
 
 def open_text(path: Path) -> TextIO:

@@ -14,18 +14,26 @@ from xxhash import xxh3_128
 
 from imgsweep.errors import ImgsweepError, InputError
 from imgsweep.params import Params
+from imgsweep_orchestrator.output.drafts import at_home
 
 RESULTS = "results.json"
+MODEL = "model.imgsweep"
 EVALUATION_FILES = (RESULTS, "report.html", "results.csv", "predictions.csv", "duplicates.csv", "skipped.csv")
-SWEEP_FILES = (*EVALUATION_FILES, "suspects.csv", "sweep.toml", "model.imgsweep")
+SWEEP_FILES = (*EVALUATION_FILES, "suspects.csv", "sweep.toml", MODEL)
 
 
 def check_folder(folder: Path, names: Collection[str]) -> None:
     """Refuse, before any work, a folder in which files of these names could not be put."""
-    existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    folder = at_home(folder)
+    existing = next(path for path in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(path))
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"cannot write results to {folder}: {existing} is not a writable folder; choose another --out")
     ours = _earlier_run(folder).get("files", {})
+    if MODEL in ours and MODEL not in names:
+        raise InputError(
+            f"{folder} holds a sweep, whose model and results would be moved aside; "
+            f"choose another --out, such as {folder / 'more'}"
+        )
     for name in names:
         if name not in ours and (folder / name).exists() and not (name == RESULTS and ours):
             raise InputError(f"{folder / name} was not written by imgsweep and would be lost; choose another --out")
@@ -35,8 +43,10 @@ def check_folder(folder: Path, names: Collection[str]) -> None:
 def run_folder(folder: Path, results: Params) -> Iterator[Path]:
     """Gives a draft folder to write in, and then moves its files and results.json into place.
 
-    What they would replace moves to `earlier-N/`, unless it is the same run, unedited.
+    What they would replace moves to `earlier-N/`, unless it is the same run, unedited. So do the models that were
+    exported from the earlier run, as their numbers mean nothing beside new results.
     """
+    folder = at_home(folder)
     draft = folder / f".draft-{uuid.uuid4().hex[:8]}"
     try:
         draft.mkdir(parents=True)
@@ -49,7 +59,7 @@ def run_folder(folder: Path, results: Params) -> Iterator[Path]:
         if old and not (same and all(n == RESULTS or _digest(folder / n) == earlier["files"].get(n) for n in old)):
             kept = next(path for number in count(1) if not (path := folder / f"earlier-{number}").exists())
             kept.mkdir(exist_ok=True)
-            for name in old:
+            for name in {*old, *(path.name for path in folder.glob("model-trial-*"))}:
                 with suppress(FileNotFoundError):  # the same sweep may be ending in another process
                     (folder / name).rename(kept / name)
         for name in names:  # results.json first: it vouches for the others, should the machine stop here
@@ -71,7 +81,7 @@ def is_output(folders: Iterable[Path]) -> Callable[[Path], bool]:
 
 
 def _earlier_run(folder: Path) -> Params:
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         results = json.loads((folder / RESULTS).read_bytes())
         files = {name: digest for name, digest in results["files"].items() if Path(name).name == name != ".."}
         return {"id": results["id"], "files": files}
