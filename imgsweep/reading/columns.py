@@ -1,6 +1,7 @@
 """What the columns of a table mean: which holds the label, the split and the group."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,11 +12,12 @@ from imgsweep.reading.listing import part_named
 
 IMAGE_HEADING = re.compile(r"(image|img|photo|picture|file)*s?(name|path|id)?")
 LABEL_HEADING = re.compile(r"(label|class|classe|category|target|species|breed|diagnosis)s?(name)?")
+_LIKELY_LABEL_HEADING = re.compile(r"classlabel|choice|emotion")  # where there is none of the above
 _SPLIT_HEADING = re.compile(r"split|subset|partition|(data)?set|usage")
 _GROUP_HEADING = re.compile(r"group(id)?")
 _LABEL_STUDIO_HEADING = re.compile(r"annotationid|annotator|agreement|createdat|updatedat|leadtime")
-_YES = re.compile(r"1([.,]0*)?|true", re.IGNORECASE)
-_NO = re.compile(r"0([.,]0*)?|false|", re.IGNORECASE)
+_YES = re.compile(r"1([.,]0*)?(e\+?0+)?|true", re.IGNORECASE)
+_NO = re.compile(r"0([.,]0*)?(e\+?0+)?|false|", re.IGNORECASE)
 _STRUCTURE = re.compile(r"""\[?\{".*\}\]?$|\[("[^"]*"|'[^']*'|\d+), .*\]$""")  # JSON, or a list of several
 
 
@@ -110,11 +112,12 @@ class Table:
         ]
         if headed := self.matching(LABEL_HEADING):
             return [at for at in headed if at in filled]
-        return [at for at in filled if self.headings[at]] or filled
+        likely = [at for at in self.matching(_LIKELY_LABEL_HEADING) if at in filled]
+        return likely or [at for at in filled if self.headings[at]] or filled
 
     def _one_hot(self, candidates: list[int]) -> list[int]:
         """The columns of 0 and 1, if they give a row one class. Among other columns they must do so for every row."""
-        marks = [at for at in candidates if all(_YES.fullmatch(v) or _NO.fullmatch(v) for v in self.values(at))]
+        marks = [at for at in candidates if self._holds_marks(at)]
         if len(marks) < 2:
             return []
         classes = {number: self._marked(row, marks) for number, row in self.rows.items()}
@@ -135,6 +138,12 @@ class Table:
                 f"column; if they are unlabelled, remove them. {advice}"
             )
         return marks
+
+    def _holds_marks(self, column: int) -> bool:
+        """Nearly every cell is 0 or 1. A row of totals is allowed for."""
+        cells = Counter(row[column] for row in self.rows.values())
+        others = sum(count for cell, count in cells.items() if not (_YES.fullmatch(cell) or _NO.fullmatch(cell)))
+        return 20 * others <= len(self.rows)
 
     def _marked(self, row: list[str], marks: list[int]) -> list[str]:
         return [self.headings[at] for at in marks if row[at] != "0" and _YES.fullmatch(row[at])]

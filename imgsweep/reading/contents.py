@@ -19,7 +19,17 @@ from imgsweep.reading.finder import Finder
 from imgsweep.reading.folders import read_folders
 from imgsweep.reading.idx import idx_images, read_idx_set
 from imgsweep.reading.layouts import has_class_folders, refuse_boxes
-from imgsweep.reading.listing import Listing, Wanted, folder_of, is_image, list_folder, part_of_file, suffix
+from imgsweep.reading.listing import (
+    EMPTY,
+    Listing,
+    Wanted,
+    folder_of,
+    is_image,
+    list_folder,
+    part_named,
+    part_of_file,
+    suffix,
+)
 from imgsweep.reading.outputs import without_outputs
 from imgsweep.reading.parquet import holds_images, parquet_rows, read_parquet
 from imgsweep.reading.patterns import read_by_pattern
@@ -53,6 +63,8 @@ def read_container(path: Path, wanted: Wanted, columns: Columns, label: str | No
     in_classes = has_class_folders(names)
     asked = columns.label is not None or columns.image is not None
     tables = [] if label else _find_tables(listing, names, wanted)
+    if not (label or in_classes):
+        _refuse_empty_tables(listing, any_table=not tables)
     if tables and (asked or not in_classes):
         if suffix(tables[0]) == ".parquet" and holds_images(listing.files[tables[0]], tables[0]):
             return read_parquet({name: listing.files[name] for name in tables}, columns)
@@ -127,6 +139,19 @@ def _find_tables(listing: Listing, images: list[str], wanted: Wanted) -> list[st
         if tables:
             return tables
     return parquet
+
+
+def _refuse_empty_tables(listing: Listing, *, any_table: bool) -> None:
+    """An export that failed leaves an empty file, and the others would then be taken for the whole data set."""
+    for name in [name for name, reason in listing.faults.items() if reason == EMPTY]:
+        if suffix(name) == ".txt":
+            needed = part_named(name.rpartition("/")[2]) is not None
+        else:
+            needed = name.endswith((*TABLE_SUFFIXES, ".jsonl", ".parquet")) and (
+                any_table or part_of_file(name) is not None
+            )
+        if needed:
+            raise InputError(f"{name} is empty. Export it again, or remove it.")
 
 
 def _is_list(file: File) -> bool:

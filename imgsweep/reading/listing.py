@@ -28,6 +28,8 @@ _PART_WORDS = {
     **dict.fromkeys(["test", "testing", "t10k", "privatetest"], TEST),
 }
 
+EMPTY = "empty file"
+
 Wanted = Callable[[str], bool]
 
 
@@ -162,7 +164,7 @@ def fault(path: str, *, any_size: bool = False) -> str | None:
 def size_fault(size: int) -> str | None:
     if size > MAX_FILE_BYTES:
         return f"{size:,} bytes, over the limit of {MAX_FILE_BYTES:,} a file"
-    return None if size else "empty file"
+    return None if size else EMPTY
 
 
 def is_clutter(name: str) -> bool:

@@ -4,11 +4,12 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import numpy as np
 
 from imgsweep.errors import InputError
-from imgsweep.names import counted
+from imgsweep.names import counted, natural_key
 from imgsweep.reading.arrays import join_parts
 from imgsweep.reading.cells import tidy
 from imgsweep.reading.columns import Columns, Row, Table, key, numbered_headings
@@ -25,31 +26,29 @@ _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 class Layout:
     first: int  # the number of the first row with an image
     headings: list[str]
-    pixels: slice  # of the columns
+    pixels: list[int]  # their columns, in reading order; or the one column that has them all
     headed: bool
 
     @property
     def certain(self) -> bool:
         """If not, the numbers may as well be measurements of images that lie beside the table."""
-        return key(self.headings[self.pixels.start]).startswith("pix")
+        return key(self.headings[self.pixels[0]]).startswith("pix")
 
 
 def find_layout(top: list[list[str]], columns: Columns) -> Layout | None:
     """Where the pixels are in a table that starts with these rows, if it has any."""
-    rows = {number: [tidy(cell) for cell in row] for number, row in enumerate(top, start=1)}
-    if any(is_image(cell) for row in rows.values() for cell in row):
+    rows = [[tidy(cell) for cell in row] for row in top]
+    if any(is_image(cell) for row in rows for cell in row):
         return None
-    header: list[str] = []
-    for number, row in rows.items():
-        while row and not row[-1] and len(row) > len(header):
-            row.pop()
-        packed = [at for at, cell in enumerate(row) if _are_pixels(cell.strip("[]").replace(",", " ").split())]
+    for place, row in enumerate(rows):
+        packed = [at for at, cell in enumerate(row) if _are_pixels(_unpack(cell))]
         if packed or (_are_pixels(list(filter(_NUMBER.fullmatch, row))) and not _counts_up(row)):
-            headed = len(header) == len(row)
-            headings = header if headed else numbered_headings(len(row))
-            pixels = slice(packed[0], packed[0] + 1) if packed else _pixel_columns(headings, columns)
-            return pixels and Layout(number, headings, pixels, headed)
-        header = row if any(row) else header
+            width = max(at for at, cell in enumerate(row) if cell) + 1
+            header = max(rows[:place], key=_likeness, default=[])  # among titles and units
+            headed = sum(map(bool, header)) * 2 > width
+            headings = header if headed else numbered_headings(width)
+            pixels = packed[:1] or _pixel_columns(headings, columns)
+            return Layout(place + 1, headings, pixels, headed) if pixels and pixels[0] < len(headings) else None
     return None
 
 
@@ -67,7 +66,7 @@ def read_pixel_tables(
         if parts and not table.has_labels([], columns):
             notes.append(f"Left out the {counted(len(images), 'image')} in {name}: they have no labels.")
             continue
-        if not layout.headed and columns.label is None and layout.pixels.stop - layout.pixels.start > 1:
+        if not layout.headed and columns.label is None and len(layout.pixels) > 1:
             raise InputError(
                 f"{name} has no header, so its labels may come before or after the pixels. "
                 f"Add --label-column 1, or --label-column {len(layout.headings)}."
@@ -104,14 +103,24 @@ def _counts_up(row: list[str]) -> bool:
     return any(numbers == [str(at + start) for at in range(len(numbers))] for start in (0, 1))
 
 
-def _pixel_columns(headings: list[str], columns: Columns) -> slice | None:
-    """They must lie side by side and make a square. One column more than that is the label."""
+def _likeness(row: list[str]) -> tuple[int, int]:
+    """To a header."""
+    keys = list(map(key, row))
+    return sum(text.startswith("pix") or bool(_PIXEL_HEADING.fullmatch(text)) for text in keys), sum(map(bool, keys))
+
+
+def _pixel_columns(headings: list[str], columns: Columns) -> list[int]:
+    """They must make a square. One numbered column more than that is the label."""
     places = [at for at, text in enumerate(headings) if _PIXEL_HEADING.fullmatch(key(text))]
     if places and _is_square(len(places) - 1):
         places = places[:-1] if columns.label == headings[places[-1]] else places[1:]
-    if len(places) < _FEWEST_PIXELS or not _is_square(len(places)) or places[-1] - places[0] >= len(places):
-        return None
-    return slice(places[0], places[-1] + 1)
+    if len(places) < _FEWEST_PIXELS or not _is_square(len(places)):
+        return []
+    return sorted(places, key=lambda at: natural_key(headings[at]))  # a sort by name puts pixel10 before pixel2
+
+
+def _unpack(cell: str) -> list[str]:
+    return cell.strip("[] ").replace(",", " ").split()
 
 
 def _is_square(count: int) -> bool:
@@ -120,28 +129,32 @@ def _is_square(count: int) -> bool:
 
 def _read_images(name: str, layout: Layout, cells: Iterable[list[str]]) -> tuple[Table, np.ndarray]:
     """The table without its pixels, and those as (n, side, side): bytes if they are, or else float32."""
-    start, stop = layout.pixels.start, layout.pixels.stop
     width = len(layout.headings)
+    pick = itemgetter(*layout.pixels)
+    others = sorted(set(range(width)) - set(layout.pixels))
     rows = {}
     images: list[np.ndarray] = []
     for number, row in enumerate(cells, start=1):
-        if number < layout.first or not any(map(tidy, row[start:stop])) or row == layout.headings:
+        if number < layout.first or row == layout.headings:
             continue
-        values = row[start:stop] if stop - start > 1 else row[start].strip("[] ").replace(",", " ").split()
+        row += [""] * (width - len(row))
+        values = pick(row) if len(layout.pixels) > 1 else _unpack(pick(row))
+        if not any(map(tidy, values)):
+            continue
+        if any(map(tidy, row[width:])):
+            raise InputError(f"Row {number} of {name} has more cells than the others.")
         image = _to_numbers(values, f"Row {number} of {name}")
-        expected = len(images[0]) if images else len(image)
-        if len(image) != expected or not _is_square(expected) or any(map(tidy, row[width:])):
+        if not _is_square(len(image)) or (images and len(image) != len(images[0])):
             raise InputError(
-                f"Row {number} of {name} has {counted(len(image) + len(row[width:]), 'pixel')}. "
+                f"Row {number} of {name} has {counted(len(image), 'pixel')}. "
                 "Every row needs the same square number of them, or else save the images as an .npz."
             )
         images.append(image)
-        row += [""] * (width - len(row))
-        rows[number] = [tidy(cell) for cell in row[:start] + row[stop:width]]
+        rows[number] = [tidy(row[at]) for at in others]
     if not images:
         raise InputError(f"{name} has no row of pixels below its header.")
     side = math.isqrt(len(images[0]))
-    return Table(name, layout.headings[:start] + layout.headings[stop:], rows), np.stack(images).reshape(-1, side, side)
+    return Table(name, [layout.headings[at] for at in others], rows), np.stack(images).reshape(-1, side, side)
 
 
 def _to_numbers(cells: list[str], where: str) -> np.ndarray:

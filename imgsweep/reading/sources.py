@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -123,9 +124,10 @@ def _finish(dataset: Dataset, source: str, group: str | None) -> Dataset:
     dataset = check_classes(dataset, source)
     if dataset.groups is None:
         dataset = group_by_patient(dataset) if group is None else group_by(dataset, group)
-    spellings = Counter(name.casefold() for name in dataset.classes)
-    similar = [name for name in dataset.classes if spellings[name.casefold()] > 1]
-    notes = [f"{some(similar)} differ only in case, and are separate classes."] if similar else []
+    keys = [unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").rstrip(".") for name in dataset.classes]
+    spellings = Counter(keys)
+    similar = [name for name, key in zip(dataset.classes, keys, strict=True) if spellings[key] > 1]
+    notes = [f"{some(similar)} differ only in case or spelling, and are separate classes."] if similar else []
     return replace(dataset, notes=dataset.notes + notes)
 
 

@@ -17,6 +17,10 @@ FORMS = {
     "label last": [[*(f"{y}x{x}" for y in range(5) for x in range(5)), "digit"], *LABEL_LAST],
     "pandas": [["", *range(25), "y"], *([at, *row] for at, row in enumerate(LABEL_LAST))],
     "titles and gaps": [["Digits"], [], ["label", *PIXELS], *LABEL_FIRST[:2], [""] * 26, *LABEL_FIRST[2:]],
+    "columns sorted by name": [
+        list(row) for row in zip(*sorted(zip(["label", *PIXELS], *LABEL_FIRST, strict=True)), strict=True)
+    ],
+    "units": [["label", *PIXELS], ["-"] * 26, *LABEL_FIRST],
     "floats": [["label", *PIXELS], *([row[0], *map(float, row[1:])] for row in LABEL_FIRST)],
     "one cell": [["emotion", " pixels"], *([row[0], " ".join(map(str, row[1:]))] for row in LABEL_FIRST)],
 }
@@ -58,7 +62,11 @@ def test_parts_from_a_column_or_from_several_tables(tmp_path):
 
 @pytest.mark.parametrize(
     ("row", "problem"),
-    [(["3", "n/a", *ROWS[0][1:]], "Row 6 .* 'n/a' among"), (["3", 1, 2], "Row 6 .* 2 pixels"), ([1] * 27, "26 pixels")],
+    [
+        (["3", "n/a", *ROWS[0][1:]], "Row 6 .* 'n/a' among"),
+        (["3", 1, 2], "Row 6 .* '' among"),
+        ([1] * 27, "more cells"),
+    ],
 )
 def test_a_wrong_row_is_named(tmp_path, row, problem):
     with pytest.raises(InputError, match=problem):

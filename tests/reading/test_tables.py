@@ -210,13 +210,21 @@ def test_a_table_in_each_parts_folder(tmp_path, name, text):
     assert (dataset.labels.tolist(), dataset.parts.tolist()) == ([0, 1, 1, 0, 1, 1], [0, 0, 1, 1, 2, 2])
     (tmp_path / "test/2.png").unlink()
     assert open_dataset(tmp_path).skipped[0].path == "2.png"  # and not another part's image of that name
+    if name != "labels.txt":
+        table(tmp_path / "train", "", name)
+        with pytest.raises(InputError, match=f"train/{name} is empty"):
+            open_dataset(tmp_path)
 
 
-@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("1.0", "0.0"), (" 1", " 0"), ("TRUE", "FALSE"), ("1", "")])
+@pytest.mark.parametrize(
+    ("yes", "no"), [("1", "0"), ("1.0", "0.0"), ("1.0E+00", "0.0E+00"), (" 1", " 0"), ("TRUE", "FALSE"), ("1", "")]
+)
 def test_one_hot_labels(folder, yes, no):
     classes = ["007", "NA", "crème"]
     rows = [[name, *(yes if own == label else no for own in classes)] for name, label in EXPECTED]
     assert labelled(open_dataset(write_table(folder / "a.csv", [["filename", *classes], *rows]))) == EXPECTED
+    with_total = [["filename", *classes], *rows * 5, ["Total", 10, 5, 5]]
+    assert labelled(open_dataset(write_table(folder / "a.csv", with_total))) == EXPECTED
     with_age = [["filename", *classes, "age"], *([*row, 40] for row in rows)]
     assert labelled(open_dataset(write_table(folder / "a.csv", with_age))) == EXPECTED
 
@@ -268,3 +276,8 @@ def test_absolute_paths_on_windows(monkeypatch):
     for cell in ("D:\\photos\\1.png", "D:/photos/1.png", "\\\\server\\share\\2.png", "sub\\3.png"):
         assert looking.find(cell)
     assert {file.path for file in looking.found.files.values()} == disk
+
+
+def test_classes_that_look_alike_are_named(folder):
+    dataset = open_dataset(table(folder, "image,label\n1,Ant.\n3,ant\n4,2\né 2,2.0\n"))
+    assert dataset.notes[-1].startswith("'2', '2.0', 'ant', 'Ant.' differ only")
