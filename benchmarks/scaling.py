@@ -6,6 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
+from imgsweep_orchestrator.plan.sweep import search, set_up
+
 from benchmarks.__main__ import inputs_from, options
 from benchmarks.cases import CASES
 from benchmarks.timing import from_nothing, on_celery
@@ -13,7 +15,6 @@ from imgsweep_orchestrator.engine.progress import Progress
 from imgsweep_orchestrator.engine.scheduler import Scheduler
 from imgsweep_orchestrator.engine.session import run_plan
 from imgsweep_orchestrator.plan.images import open_source
-from imgsweep_orchestrator.plan.sweep import search, set_up
 from imgsweep_orchestrator.settings import sweep_options
 from tests.support import IMGSWEEP
 

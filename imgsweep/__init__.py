@@ -24,6 +24,8 @@ def sweep(
     *,
     config: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
+    split: str | None = None,
+    resplit: bool | None = None,
     test_size: float | None = None,
     folds: int | None = None,
     seed: int | None = None,
@@ -32,8 +34,12 @@ def sweep(
     include: str | Sequence[str] = (),
     exclude: str | Sequence[str] = (),
     group: str | None = None,
+    label: str | None = None,
     label_column: str | None = None,
     image_column: str | None = None,
+    channels: str | Sequence[int] = (),
+    budget: str | float | None = None,
+    offline: bool | None = None,
     jobs: int | None = None,
     broker: str | None = None,
     store: str | os.PathLike[str] | None = None,
@@ -46,6 +52,9 @@ def sweep(
     None stands for a flag left out. Bad input raises `imgsweep.errors.InputError`.
     """
     flags = dict(locals())
-    from imgsweep_orchestrator.cli.run import run_sweep  # importing the package must stay quick for `imgsweep --help`
+    from imgsweep_orchestrator.cli.run import Request, run_sweep  # late, so that `imgsweep --help` is quick
 
-    return run_sweep(flags, flags.pop("config"))
+    finished = run_sweep(Request.of(flags, flags.pop("config")))
+    if finished.interrupted:
+        raise KeyboardInterrupt(f"the best so far is in {finished.folder}")
+    return {**finished.written, "folder": str(finished.folder)}

@@ -56,6 +56,7 @@ class Part:
     shards: Sequence[Arrays]
     width: int
     weight: float = 1.0
+    places: np.ndarray | None = None  # where each row lies in the shards, if not in order
 
     @property
     def sparse(self) -> bool:
@@ -67,6 +68,7 @@ class Part:
 
     def copy_rows(self, rows: np.ndarray, out: np.ndarray) -> None:
         """Write the rows into `out`, which holds zeros if the part is sparse."""
+        rows = rows if self.places is None else self.places[rows]
         owner = np.searchsorted(self.bounds, rows, side="right") - 1
         for shard, first, places in zip(self.shards, self.bounds, rows_by_label(owner, len(self.shards)), strict=False):
             if self.sparse:
@@ -126,7 +128,7 @@ class Matrix:
     def above(self, threshold: float) -> Any:
         """Which values exceed the threshold, in float32: a boolean array, sparse if the matrix is."""
         limit, part = np.float32(threshold), self.parts[0]
-        if len(self.parts) > 1 or not part.sparse or limit < 0:
+        if len(self.parts) > 1 or not part.sparse or part.places is not None or limit < 0:
             return np.concatenate([chunk > limit for _, chunk in self.chunks(self.dtype)])
         from scipy.sparse import csr_array
 

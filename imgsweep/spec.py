@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
-from imgsweep.classifiers import FAMILIES, family
+from imgsweep.classifiers import family
 from imgsweep.errors import InputError
 from imgsweep.features import feature
 from imgsweep.params import Param, Params, with_defaults
@@ -30,24 +31,47 @@ class Choice:
         return {"name": self.name, **self.given}
 
     def __str__(self) -> str:
-        words = (str(value).lower() if isinstance(value, bool) else value for value in self.given.values())
-        return " ".join([self.name, *(f"{key}={word}" for key, word in zip(self.given, words, strict=True))])
+        return str(self.spec())
+
+    def spec(self) -> "Spec":
+        return Spec(self.name, {key: [value] for key, value in self.given.items()})
 
 
-def parse_models(spec: str) -> list[Choice]:
+@dataclass(frozen=True)
+class Spec:
+    """A name, and the values to try for each key that was given."""
+
+    name: str
+    axes: Mapping[str, Sequence[Any]]
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.axes.values()))
+
+    def choices(self) -> list[Choice]:
+        return [Choice(self.name, dict(zip(self.axes, point, strict=True))) for point in product(*self.axes.values())]
+
+    def with_axis(self, key: str, values: Sequence[Any]) -> "Spec":
+        """For a model. The values become what they would be if they had been typed."""
+        declared = family(self.name).PARAMS[key]
+        return Spec(self.name, {**self.axes, key: [declared.parse(key, str(value)) for value in values]})
+
+    def __str__(self) -> str:
+        return " ".join([self.name, *(f"{key}={','.join(map(_word, values))}" for key, values in self.axes.items())])
+
+
+def parse_models(spec: str) -> Spec:
     name, axes = _split(spec)
-    if name not in FAMILIES:
-        raise InputError(f"there is no model {name!r}; choose from {', '.join(FAMILIES)}")
-    return _expand(name, axes, family(name).PARAMS)
+    return _typed(name, axes, family(name).PARAMS)
 
 
-def parse_features(spec: str) -> list[Choice]:
+def parse_features(spec: str) -> Spec:
     name, axes = _split(spec)
     names = name.split("+")
     if len(set(names)) < len(names):
         raise InputError(f"{name!r} joins a feature to itself")
     declared = {_key(name, part, key): param for part in names for key, param in feature(part).PARAMS.items()}
-    return _expand(name, axes, {**declared, **TRANSFORMS})
+    return _typed(name, axes, {**declared, **TRANSFORMS})
 
 
 def model_params(choice: Choice) -> Params:
@@ -63,6 +87,14 @@ def feature_parts(choice: Choice) -> list[tuple[str, Params]]:
         )
         for part in choice.name.split("+")
     ]
+
+
+def joined(*features: Choice) -> Choice:
+    """One feature made of these, none of which may be scaled or projected."""
+    given: Params = {}
+    for one in features:
+        given |= {key if "+" in one.name else f"{one.name}.{key}": value for key, value in one.given.items()}
+    return Choice("+".join(one.name for one in features), given)
 
 
 def check_grid_size(count: int) -> None:
@@ -88,10 +120,15 @@ def _split(spec: str) -> tuple[str, dict[str, list[str]]]:
     return "".join(name.split()).lower(), axes
 
 
-def _expand(name: str, axes: dict[str, list[str]], declared: Mapping[str, Param]) -> list[Choice]:
+def _word(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _typed(name: str, axes: dict[str, list[str]], declared: Mapping[str, Param]) -> Spec:
     for key in axes:
         if key not in declared:
             raise InputError(f"{name} has no key {key!r}; its keys are {', '.join(declared)}")
-    values = [dict.fromkeys(declared[key].parse(key, word) for word in words) for key, words in axes.items()]
-    check_grid_size(math.prod(map(len, values)))
-    return [Choice(name, dict(zip(axes, point, strict=True))) for point in product(*values)]
+    values = {key: list(dict.fromkeys(declared[key].parse(key, word) for word in words)) for key, words in axes.items()}
+    spec = Spec(name, values)
+    check_grid_size(spec.size)
+    return spec

@@ -12,10 +12,12 @@ import tifffile
 from PIL import Image
 from scipy.cluster.vq import kmeans, vq
 
-from imgsweep.dataset.survey import join, summarise, survey_shard
-from imgsweep.pipeline.levels import rescale
+from imgsweep.dataset.survey import Survey
+from imgsweep.explore.originals import stretched
+from imgsweep.pipeline.levels import to_levels
 from imgsweep.reading.dataset import Dataset
-from imgsweep.reading.decode import REDUCED_SIDE, flatten, read_raw
+from imgsweep.reading.decode import REDUCED_SIDE, flatten, read_raw, read_shard
+from imgsweep.reading.readable import drop_unreadable
 
 LOSSY_SETTINGS = {  # stated, as the encoders' defaults change between releases
     "JPEG": {"quality": 75, "subsampling": "4:2:0"},
@@ -65,11 +67,15 @@ def labelled(dataset):
     return [(name, dataset.classes[label]) for name, label in zip(dataset.names, dataset.labels, strict=True)]
 
 
+def survey_of(shard, errors=None):
+    pieces = [vars(Survey.of(batch)) for batch in read_shard(shard, {} if errors is None else errors)]
+    return Survey.joined(pieces) if pieces else None
+
+
 def surveyed(dataset):
     shard = dataset.images if isinstance(dataset.images, np.ndarray) else [file.read() for file in dataset.images]
-    arrays, errors = join([survey_shard(shard)])
-    readable, look = summarise(dataset, arrays, errors)
-    return readable, arrays, look
+    survey = survey_of(shard, errors := {})
+    return drop_unreadable(dataset, errors), survey, survey.look()
 
 
 def of_labels(labels, *, parts=None, groups=None):
@@ -86,7 +92,8 @@ def of_labels(labels, *, parts=None, groups=None):
 
 def decode(data, scale=None):
     """One file's pixels as a sweep's features get them."""
-    return rescale(flatten(read_raw(data, side=REDUCED_SIDE)[0][np.newaxis]), scale)[0]
+    pixels = flatten(read_raw(data, side=REDUCED_SIDE)[0][np.newaxis])
+    return (to_levels(pixels, [scale]) if scale and pixels.dtype != np.uint8 else stretched(pixels))[0]
 
 
 def tiff(pixels, **options):

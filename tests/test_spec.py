@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from imgsweep import spec as specs
 from imgsweep.errors import InputError
-from imgsweep.spec import feature_parts, model_params, parse_features, parse_models
+from imgsweep.spec import feature_parts, model_params
 
 WORDS = [
     "knn",
@@ -27,6 +28,14 @@ WORDS = [
     "nan",
     "auto",
 ]
+
+
+def parse_models(text):
+    return specs.parse_models(text).choices()
+
+
+def parse_features(text):
+    return specs.parse_features(text).choices()
 
 
 def test_comma_lists_are_crossed_in_order():

@@ -1,18 +1,18 @@
 """The model families. A new one is a module that follows `Family`, and a line here."""
 
-from importlib import import_module
-from typing import cast
-
 from imgsweep.classifiers.base import Family
+from imgsweep.registry import Registry
 
-FAMILIES = {
-    "bernoulli": "imgsweep.classifiers.bernoulli",
-    "knn": "imgsweep.classifiers.knn",
-    "gaussian": "imgsweep.classifiers.gaussian",
-    "logistic": "imgsweep.classifiers.logistic",
-    "svm": "imgsweep.classifiers.svm",
-}
+FAMILIES = Registry[Family](
+    "model",
+    {
+        "bernoulli": {1: "imgsweep.classifiers.bernoulli"},
+        "knn": {1: "imgsweep.classifiers.knn"},
+        "gaussian": {1: "imgsweep.classifiers.gaussian"},
+        "logistic": {1: "imgsweep.classifiers.logistic"},
+        "svm": {1: "imgsweep.classifiers.svm"},
+    },
+)
+family = FAMILIES.code
 
-
-def family(name: str) -> Family:
-    return cast(Family, import_module(FAMILIES[name]))
+OPENERS = ("gaussian", "svm")  # seldom far from the best family, so a search judges a feature by these

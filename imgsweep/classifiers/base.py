@@ -113,7 +113,7 @@ class Verdict:
 class Family(Protocol):
     """A model family's module. `params` always holds every declared key."""
 
-    VERSION: int  # raise it when results change, so that cached ones are not used
+    REVISION: int  # of its fitting: raise it when that gives other results, so that cached ones are not used
     PARAMS: Mapping[str, Param]
     SWEPT: str  # the key whose values share their work; a path is a sorted list of them
 
@@ -121,7 +121,10 @@ class Family(Protocol):
         """The swept key's values when the user gives none."""
 
     def default_settings(self, outline: Outline) -> Sequence[Params]:
-        """The other keys to try when the user names no model; none if the family does not suit this matrix."""
+        """The other keys to try when the user names no model, the most promising first."""
+
+    def work(self, outline: Outline) -> float:
+        """About how many seconds of one core it takes to cross-validate one setting along its default path."""
 
     def plan(self, outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> Sequence[Block]:
         """The blocks that `validate`, or else `fit`, needs for any value on the path. `params` lacks the swept key."""

@@ -14,7 +14,7 @@ from imgsweep.classifiers.base import Block, Outline, Problem, Verdict, rounded
 from imgsweep.matrix import CHUNK_CELLS, Arrays, Matrix, rows_by_label, runs
 from imgsweep.params import Param, Params
 
-VERSION = 1
+REVISION = 1
 SWEPT = "threshold"
 PARAMS = {
     "threshold": Param(kind=float, low=-1e30),
@@ -34,6 +34,10 @@ def default_path(outline: Outline) -> list[float]:
 
 def default_settings(outline: Outline) -> list[Params]:
     return [{}]
+
+
+def work(outline: Outline) -> float:
+    return 0.05 + outline.rows * outline.width * (20 + len(outline.class_sizes)) / 1.5e9
 
 
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:

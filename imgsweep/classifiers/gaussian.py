@@ -15,7 +15,7 @@ from imgsweep.matrix import Arrays, Matrix, runs
 from imgsweep.params import Param, Params
 from imgsweep.pca import row_axes, scatter_axes
 
-VERSION = 1
+REVISION = 1
 SWEPT = "c"
 PARAMS = {"c": Param(kind=float, low=1e-20)}
 
@@ -28,7 +28,13 @@ def default_path(outline: Outline) -> list[float]:
 
 
 def default_settings(outline: Outline) -> list[Params]:
-    return [] if outline.sparse else [{}]
+    return [{}]
+
+
+def work(outline: Outline) -> float:
+    ranks = np.minimum(outline.class_sizes, outline.width).astype(float)
+    decomposing = len(outline.fold_sizes) * (ranks**2 * (outline.width + 6 * ranks)).sum()
+    return 0.05 + (decomposing + outline.rows * outline.width * (ranks + 100).sum() / 2) / 3e10
 
 
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:

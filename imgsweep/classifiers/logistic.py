@@ -17,7 +17,7 @@ from imgsweep.matrix import Arrays, Matrix, runs
 from imgsweep.params import Param, Params
 from imgsweep.pca import EXACT_SIDE, fit_projection, is_small, scatter_axes
 
-VERSION = 2
+REVISION = 2
 SWEPT = "C"
 PARAMS = {"C": Param(kind=float, low=1e-20), "class_weight": CLASS_WEIGHT}
 
@@ -36,7 +36,13 @@ def default_path(outline: Outline) -> list[float]:
 
 
 def default_settings(outline: Outline) -> list[Params]:
-    return [] if outline.sparse else [{"class_weight": "balanced"}]
+    return [{"class_weight": "balanced"}]
+
+
+def work(outline: Outline) -> float:
+    rank = min(outline.rows, outline.width)
+    steps = 300 * outline.rows * (rank + 50) * (len(outline.class_sizes) + 8)
+    return 0.1 + len(outline.fold_sizes) * (outline.rows * rank * (outline.width + 2 * rank) + steps) / 3e10
 
 
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:

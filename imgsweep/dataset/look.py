@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Look:
-    """Label-free facts about the readable images."""
+    """Label-free facts about some images."""
 
     count: int
     width: int  # the median, upright
     height: int
     same_size: bool
     colour: bool  # false when every image is grey, even if saved as RGB
-    scale: tuple[float, float]  # the values of a 16-bit or float image that become 0 and 255
-    peak: float  # the brightest value once scaled, at most 255; pictures for people are stretched to it
+    bands: int | None = None  # how many, if the images are neither grey nor RGB

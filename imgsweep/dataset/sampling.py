@@ -3,24 +3,41 @@
 import math
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from imgsweep.matrix import rows_by_label
 
 _PLACED_ONE_BY_ONE = 1000  # the largest groups; the others are too small to upset the balance
 
 
-def draw_test_rows(labels: np.ndarray, test_size: float, *, seed: int, stratify: bool) -> np.ndarray:
-    """A mask of the very rows that scikit-learn's train_test_split picks, without the second it takes to import."""
-    random = np.random.RandomState(seed)
-    wanted = math.ceil(test_size * len(labels))
-    is_test = np.zeros(len(labels), bool)
-    if not stratify:
-        is_test[random.permutation(len(labels))[:wanted]] = True
-        return is_test
-    sizes = np.unique(labels, return_counts=True)[1]
-    kept = _apportion(sizes, len(labels) - wanted, random)
-    _apportion(sizes - kept, wanted, random)  # changes nothing, but scikit-learn spends random numbers on it
-    for rows, keep in zip(np.split(np.argsort(labels, kind="stable"), sizes.cumsum()[:-1]), kept, strict=True):
-        is_test[rows[random.permutation(len(rows))[keep:]]] = True
-    return is_test
+def draw_groups(
+    strata: np.ndarray, groups: np.ndarray, fingerprints: np.ndarray, *, share: float, fewest: int, seed: int
+) -> np.ndarray:
+    """A mask of about that share of each stratum, made of whole groups. A stratum of `fewest` groups gives one or more.
+
+    Each group draws a lot from its own pixels, and the lowest lots are taken. So when images are added, removed or
+    relabelled, only the groups at the cut change sides. A group belongs to the stratum that most of it has.
+    """
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    lowest = np.full(len(sizes), np.iinfo(np.uint64).max, np.uint64)
+    np.minimum.at(lowest, group_of, fingerprints)
+    lots = np.array([xxh3_64_intdigest(value, seed) for value in lowest.view("V8").tolist()], np.uint64)
+    by_lot = np.argsort(lots, kind="stable")
+    taken = np.zeros(len(sizes), bool)
+    for places in rows_by_label(commonest(strata, group_of)[by_lot], 0):
+        queue = by_lot[places]
+        middles = sizes[queue].cumsum() - sizes[queue] / 2
+        count = np.count_nonzero(middles <= share * sizes[queue].sum())
+        taken[queue[: np.clip(count, len(queue) >= fewest, max(len(queue) - 1, 0))]] = True
+    return taken[group_of]
+
+
+def commonest(values: np.ndarray, bins: np.ndarray) -> np.ndarray:
+    """The commonest value in each bin. Both are numbered from 0, and no bin is empty."""
+    stride = int(values.max()) + 1
+    cells, counts = np.unique(bins.astype(np.int64) * stride + values, return_counts=True)
+    cells = cells[np.lexsort((-counts, cells // stride))]
+    return cells[np.unique(cells // stride, return_index=True)[1]] % stride
 
 
 def deal(labels: np.ndarray, groups: np.ndarray, shares: np.ndarray, *, seed: int) -> np.ndarray:
@@ -56,16 +73,3 @@ def deal(labels: np.ndarray, groups: np.ndarray, shares: np.ndarray, *, seed: in
         bin_of[members] = np.argsort(fullness, axis=None, kind="stable")[: len(members)] % len(shares)
         load[label] += np.bincount(bin_of[members], sizes[members], len(shares))
     return bin_of[group_of]
-
-
-def _apportion(sizes: np.ndarray, total: int, random: np.random.RandomState) -> np.ndarray:
-    """Largest-remainder apportionment, with lots drawn among equal remainders."""
-    exact = sizes / sizes.sum() * total
-    shares = np.floor(exact).astype(np.int64)
-    remainders = exact - shares
-    for remainder in np.unique(remainders)[::-1]:
-        if (missing := total - shares.sum()) <= 0:
-            break
-        tied = np.flatnonzero(remainders == remainder)
-        shares[random.choice(tied, size=min(len(tied), missing), replace=False)] += 1
-    return shares

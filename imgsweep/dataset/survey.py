@@ -1,125 +1,116 @@
-"""One cheap look at every image: whether it decodes, its size and range, and whether it has colour."""
+"""One cheap look at every image: whether it decodes, its size and values, and how it was stored."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
+from imgsweep.dataset import ranges
 from imgsweep.dataset.look import Look
-from imgsweep.pipeline.levels import BYTE_SCALE, Scale
-from imgsweep.reading.dataset import Dataset
-from imgsweep.reading.decode import Batch, Undecoded, read_shard
-from imgsweep.reading.readable import drop_unreadable
+from imgsweep.matrix import Arrays
+from imgsweep.reading.decode import Batch
 
-VERSION = 3
-MINIATURE_SIDE = 96
+VERSION = 4
+MINIATURE_SIDE = 320
 MINIATURE_FROM = 250_000  # pixels: a larger image is too slow to decode again for the report
 _USEFUL_SIDE = 64  # to tell colour from grey
 
-Survey = dict[str, np.ndarray]
-_FIELDS: dict[str, tuple[type, tuple[int, ...]]] = {  # each array's type, and its shape for one image
-    "size": (np.int32, (2,)),  # width and height, upright
-    "range": (np.float64, (2,)),  # the lowest and highest value, unscaled
-    "deep": (np.bool_, ()),  # not stored in 8 bits
-    "whole": (np.bool_, ()),  # no value has a fraction
-    "colour": (np.bool_, ()),
-}
+
+@dataclass(frozen=True)
+class Survey:
+    """Arrays with a row for each readable image."""
+
+    size: np.ndarray  # width and height, upright
+    bands: np.ndarray
+    dtype: np.ndarray  # its name
+    format: np.ndarray  # of its file
+    mode: np.ndarray  # the colour mode of its file
+    colour: np.ndarray
+    whole: np.ndarray  # no value has a fraction
+    extremes: np.ndarray  # (images, bands, 2); an image with fewer bands than others repeats its last
+    bulk: np.ndarray  # the same without stray values
+    fingerprint: np.ndarray  # a hash of its values
+
+    def __len__(self) -> int:
+        return len(self.size)
+
+    def __getitem__(self, rows: np.ndarray) -> "Survey":
+        return Survey(**{name: values[rows] for name, values in vars(self).items()})
+
+    @classmethod
+    def of(cls, batch: Batch) -> Self:
+        pixels = np.ascontiguousarray(batch.pixels)
+        count, bands = len(pixels), pixels.shape[3]
+        values = pixels.reshape(count, -1)
+        if pixels.dtype == np.uint8:  # no byte is a stray, and all bands have one range
+            extremes = bulk = np.stack([values.min(axis=1), values.max(axis=1)], axis=1)[:, np.newaxis].astype(float)
+        else:
+            extremes, bulk = ranges.extremes(pixels), ranges.bulk(pixels)
+        return cls(
+            size=np.full((count, 2), batch.size, np.int32),
+            bands=np.full(count, bands, np.int32),
+            dtype=np.full(count, pixels.dtype.name.encode()),
+            format=np.full(count, batch.format.encode()),
+            mode=np.full(count, batch.mode.encode()),
+            colour=_has_colour(pixels, bulk) if bands == 3 else np.zeros(count, bool),
+            whole=~(values > np.floor(values)).any(axis=1) if pixels.dtype.kind == "f" else np.ones(count, bool),
+            extremes=extremes,
+            bulk=bulk,
+            fingerprint=np.array([xxh3_64_intdigest(image, bands) for image in values], np.uint64),
+        )
+
+    @classmethod
+    def joined(cls, pieces: Sequence[Arrays]) -> Self:
+        """From the arrays of batches or shards, end to end. At least one must have a readable image."""
+        columns = {field.name: [piece[field.name] for piece in pieces if piece] for field in fields(cls)}
+        bands = np.arange(max(piece.shape[1] for piece in columns["bulk"]))
+        for name in ("extremes", "bulk"):
+            columns[name] = [piece.take(bands, axis=1, mode="clip") for piece in columns[name]]
+        return cls(**{name: np.concatenate(values) for name, values in columns.items()})
+
+    def look(self) -> Look:
+        width, height = np.median(self.size, axis=0)
+        bands = int(self.bands.max())
+        return Look(
+            count=len(self),
+            width=round(width),
+            height=round(height),
+            same_size=bool((self.size == self.size[0]).all()),
+            colour=bool(self.colour.any()),
+            bands=None if bands in (1, 3) else bands,
+        )
 
 
 class Surveyor:
-    """Fills arrays with a row for every image of a shard; an unreadable one keeps its zeros.
+    """Is shown a shard's batches as they are decoded."""
 
-    A large 8-bit file also gets a miniature: a small JPEG file, in an array named after its position.
-    """
-
-    def __init__(self, shard: Undecoded) -> None:
-        count, self.files = len(shard), not isinstance(shard, np.ndarray)
-        self.arrays: Survey = {name: np.zeros((count, *shape), dtype) for name, (dtype, shape) in _FIELDS.items()}
+    def __init__(self) -> None:
+        self.pieces: list[Arrays] = []
+        self.miniatures: dict[str, np.ndarray] = {}  # small JPEG files of large 8-bit pictures, by position
+        self.notes: set[str] = set()
 
     def record(self, batch: Batch) -> None:
-        for name, values in {"size": batch.size, **_measure(batch.pixels)}.items():
-            self.arrays[name][batch.positions] = values
-        if self.files and batch.size[0] * batch.size[1] >= MINIATURE_FROM and batch.pixels.dtype == np.uint8:
+        self.pieces.append(vars(Survey.of(batch)))
+        self.notes.add(batch.note)
+        is_picture = batch.format != "array" and batch.pixels.dtype == np.uint8 and batch.pixels.shape[3] in (1, 3)
+        if is_picture and batch.size[0] * batch.size[1] >= MINIATURE_FROM:
             from imgsweep.previews import preview
 
             for position, image in zip(batch.positions, halved(batch.pixels, MINIATURE_SIDE), strict=True):
-                self.arrays[str(position)] = np.frombuffer(preview(image, MINIATURE_SIDE), np.uint8)
+                self.miniatures[str(position)] = np.frombuffer(preview(image, MINIATURE_SIDE), np.uint8)
+
+    def arrays(self) -> Arrays:
+        return vars(Survey.joined(self.pieces)) | self.miniatures if self.pieces else {}
 
 
-def survey_shard(shard: Undecoded) -> tuple[Survey, dict[int, str]]:
-    """The arrays, and by position the reason for each unreadable image."""
-    surveyor, errors = Surveyor(shard), dict[int, str]()
-    for batch in read_shard(shard, errors):
-        surveyor.record(batch)
-    return surveyor.arrays, errors
-
-
-def join(shards: Iterable[tuple[Mapping[str, np.ndarray], Mapping[int, str]]]) -> tuple[Survey, dict[int, str]]:
-    """Shards' surveys end to end: the rows of the readable images, and by row the reason for each of the others."""
-    pieces: dict[str, list[np.ndarray]] = {name: [] for name in _FIELDS}
-    errors, first = {}, 0
-    for arrays, reasons in shards:
-        for name, values in pieces.items():
-            values.append(np.delete(arrays[name], list(reasons), axis=0) if reasons else arrays[name])
-        errors.update({first + position: reason for position, reason in reasons.items()})
-        first += len(arrays["size"])
-    return {name: np.concatenate(values) for name, values in pieces.items()}, errors
-
-
-def summarise(dataset: Dataset, arrays: Survey, errors: Mapping[int, str]) -> tuple[Dataset, Look]:
-    """The readable images and how they look, from what `join` gives ."""
-    dataset = drop_unreadable(dataset, errors)
-    deep, highs = arrays["deep"], arrays["range"][:, 1]
-    low, high = scale = _common_scale(arrays)
-    if scale != BYTE_SCALE:
-        others = "" if deep.all() else f" The other {(~deep).sum():,} images are 8-bit and stay as they are."
-        note = f"Values from {low:g} to {high:g} are mapped to 0..255, alike in every 16-bit or float image.{others}"
-        dataset = replace(dataset, notes=[*dataset.notes, note])
-    width, height = np.median(arrays["size"], axis=0)
-    look = Look(
-        count=len(dataset),
-        width=round(width),
-        height=round(height),
-        same_size=bool((arrays["size"] == arrays["size"][0]).all()),
-        colour=bool(arrays["colour"].any()),
-        scale=scale,
-        peak=min(255.0, float(np.where(deep, (highs - low) * 255 / (high - low), highs).max())) or 255.0,
-    )
-    return dataset, look
-
-
-def _common_scale(arrays: Survey) -> Scale:
-    """The range of all deep images together, unless they are bytes in a wider type."""
-    deep = arrays["deep"]
-    if not deep.any():
-        return BYTE_SCALE
-    low, high = float(arrays["range"][deep, 0].min()), float(arrays["range"][deep, 1].max())
-    if low >= 0 and high <= 255 and arrays["whole"][deep].all():
-        return BYTE_SCALE
-    return low, high if high > low else low + max(1, abs(low))
-
-
-def _measure(batch: np.ndarray) -> dict[str, np.ndarray | bool | list[int]]:
-    count, floating = len(batch), batch.dtype.kind == "f"
-    values = np.ascontiguousarray(batch).reshape(count, -1)
-    if floating:
-        finite = np.isfinite(values)
-        low = values.min(axis=1, where=finite, initial=np.inf)
-        high = values.max(axis=1, where=finite, initial=-np.inf)
-        batch = np.where(finite, values, np.where(np.isfinite(low), low, 0)[:, np.newaxis]).reshape(batch.shape)
-    else:
-        low, high = values.min(axis=1), values.max(axis=1)
-    facts: dict[str, np.ndarray | bool | list[int]] = {
-        "range": np.stack([low, high], axis=1),
-        "deep": batch.dtype != np.uint8,
-        "whole": not floating or (batch == np.floor(batch)).all(axis=(1, 2, 3)),
-    }
-    if batch.shape[3] == 3:
-        # Lossy formats leave a grey picture's channels a level or two apart.
-        planes = np.ascontiguousarray(np.moveaxis(halved(batch, _USEFUL_SIDE), -1, 1), dtype=np.float32)
-        spread = np.abs(planes[:, ::2] - planes[:, 1:2]).max(axis=(1, 2, 3))
-        facts["colour"] = spread > 0.01 * np.maximum(np.abs(high), np.abs(low))
-    return facts
+def _has_colour(pixels: np.ndarray, bulk: np.ndarray) -> np.ndarray:
+    """Lossy formats leave a grey picture's channels a level or two apart."""
+    planes = np.ascontiguousarray(np.moveaxis(halved(pixels, _USEFUL_SIDE), -1, 1), dtype=np.float32)
+    with np.errstate(invalid="ignore", over="ignore"):
+        gaps = np.abs(planes[:, ::2] - planes[:, 1:2]).reshape(len(pixels), -1)
+    return np.fmax.reduce(gaps, axis=1) > 0.01 * np.fmax.reduce(np.abs(bulk), axis=(1, 2))
 
 
 def halved(batch: np.ndarray, side: int) -> np.ndarray:

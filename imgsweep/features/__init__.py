@@ -1,28 +1,18 @@
 """Features turn images into rows of numbers. Each is one module, and one line of `FEATURES`."""
 
-from importlib import import_module
-from typing import Protocol, cast
+from typing import Protocol
 
 import numpy as np
 
 from imgsweep.dataset.look import Look
-from imgsweep.errors import InputError
+from imgsweep.matrix import Arrays
 from imgsweep.params import Param, Params
-
-FEATURES: dict[str, str] = {
-    "pixels": "imgsweep.features.pixels",
-    "histogram": "imgsweep.features.histogram",
-    "color": "imgsweep.features.color",
-    "lbp": "imgsweep.features.lbp",
-    "hog": "imgsweep.features.hog",
-    "embedding": "imgsweep.features.embedding",
-}
+from imgsweep.registry import Registry
 
 
 class Feature(Protocol):
     """What a feature's module defines. Importing it must be cheap."""
 
-    VERSION: int  # raised whenever the same settings would give other numbers
     PARAMS: dict[str, Param]
     SPARSE: bool  # rows are mostly zeros
 
@@ -32,14 +22,29 @@ class Feature(Protocol):
     def width(self, settled: Params) -> int:
         """The length of a row."""
 
-    def extract(self, images: np.ndarray, settled: Params) -> np.ndarray:
+    def extract(self, images: np.ndarray, settled: Params, *weights: Arrays) -> np.ndarray:
         """(n, height, width, 1 or 3) RGB values 0..255, of any size -> (n, width(settled)), uint8 or float32.
 
-        A row depends on its own image alone, bit for bit.
+        A row depends on its own image alone, bit for bit. Only a feature that has `weights` is given them.
         """
 
+    def cost(self, settled: Params) -> float:
+        """Only for a network: about how many seconds of one core an image takes."""
 
-def feature(name: str) -> Feature:
-    if name not in FEATURES:
-        raise InputError(f"there is no feature {name!r}; choose from {', '.join(FEATURES)}")
-    return cast(Feature, import_module(FEATURES[name]))
+    def weights(self, settled: Params, *, offline: bool) -> Arrays:
+        """Only for a network that travels with the work and the model: its arrays. May raise `Unavailable`."""
+
+
+FEATURES = Registry[Feature](
+    "feature",
+    {
+        "pixels": {1: "imgsweep.features.pixels"},
+        "histogram": {1: "imgsweep.features.histogram"},
+        "color": {1: "imgsweep.features.color"},
+        "lbp": {1: "imgsweep.features.lbp"},
+        "hog": {1: "imgsweep.features.hog"},
+        "dino": {1: "imgsweep.features.dino"},
+        "embedding": {1: "imgsweep.features.embedding"},
+    },
+)
+feature = FEATURES.code

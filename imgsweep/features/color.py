@@ -9,7 +9,6 @@ from imgsweep.dataset.look import Look
 from imgsweep.features import imaging
 from imgsweep.params import Param, Params
 
-VERSION = 1
 SPARSE = False
 PARAMS = {
     "hues": Param(kind=int, default=16, low=1, high=64),

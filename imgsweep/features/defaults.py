@@ -4,6 +4,7 @@ from imgsweep.dataset.look import Look
 
 THUMBNAIL_PIXELS = 64 * 64  # images so small are usually cropped and centred, and have little texture
 MANY_IMAGES = 15_000  # from here on, each feature costs minutes
+SMALLEST_FOR_NETWORK = 20  # pixels a side: it learnt from photos, and sees little in less
 CHARACTERS = "hog deskew=true rescale=true"
 
 
@@ -20,3 +21,8 @@ def default_features(look: Look) -> list[str]:
     else:
         specs = ["lbp+hog lbp.invariant=true", "color+lbp+hog", "lbp+hog", "lbp", "color+lbp", with_pixels]
     return specs[:2] if look.count >= MANY_IMAGES else specs
+
+
+def default_networks(look: Look) -> list[str]:
+    """SPECs, the best first and the quickest last. The first that a sweep has room for is tried."""
+    return ["dino", "dino size=112"] if min(look.width, look.height) >= SMALLEST_FOR_NETWORK else []

@@ -8,7 +8,6 @@ from imgsweep.errors import InputError
 from imgsweep.features import imaging
 from imgsweep.params import Param, Params
 
-VERSION = 1
 SPARSE = True
 PARAMS = {
     "channels": Param(kind=str, default="bg"),

@@ -6,7 +6,6 @@ from imgsweep.dataset.look import Look
 from imgsweep.features import imaging
 from imgsweep.params import Param, Params
 
-VERSION = 1
 SPARSE = False
 PARAMS = {
     "size": Param(kind=int, low=8, high=512),

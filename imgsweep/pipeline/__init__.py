@@ -1,1 +1,1 @@
-"""The way from pixels to an answer, as a list of versioned stages; and the model that saves them."""
+"""The way from a file to an answer, as stages: decode, levels, features, join, project, classifier, confidence."""

@@ -1,35 +1,41 @@
-"""A trained model: the whole way from an image file to a label."""
+"""A trained model: the fitted stages from an image file to a label."""
 
 import os
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from imgsweep.classifiers import family
 from imgsweep.errors import InputError
-from imgsweep.matrix import Arrays, Matrix, Part, runs
+from imgsweep.matrix import Arrays, Matrix, Part
 from imgsweep.params import Params
-from imgsweep.pca import Projection
+from imgsweep.pipeline.batches import named_shards
+from imgsweep.pipeline.confidence import Confidence
+from imgsweep.pipeline.decoding import Decoder
 from imgsweep.pipeline.extraction import Extractor, extract
+from imgsweep.pipeline.levels import Levels
+from imgsweep.pipeline.rows import Classifier, Join, Project
+from imgsweep.pipeline.stage import Stage
 from imgsweep.reading.decode import Undecoded
-from imgsweep.reading.files import File, read_files
 
 BATCH_CELLS = 1 << 24  # features held at once
-BATCH_BYTES = 1 << 26  # and files
+UNREADABLE, UNKNOWN = -1, -2  # in place of a class
+UNKNOWN_LABEL = "(unknown)"
 
 Image = str | os.PathLike[str] | np.ndarray
-Images = Image | Sequence[Image]
+S = TypeVar("S", bound=Stage)
 
 
 @dataclass(frozen=True)
 class Answers:
-    """One entry an image. An unreadable one has the class -1, and its reason in `errors`."""
+    """One entry an image."""
 
-    predicted: np.ndarray
+    predicted: np.ndarray  # a class, UNREADABLE or UNKNOWN
     confidence: np.ndarray  # NaN where there is none
-    errors: dict[int, str]
+    errors: dict[int, str]  # by position, why an image is unreadable
+    misfits: dict[int, str]  # and why its values rule out an answer
 
     def arrays(self) -> Arrays:
         return {"predicted": self.predicted, "confidence": self.confidence}
@@ -39,19 +45,13 @@ class Answers:
 class Model:
     description: Params  # the feature and the model as they stand in results.json
     classes: Sequence[str]
-    scale: Sequence[float]
-    extractors: Sequence[Extractor]
-    weights: Sequence[float]
-    projection: Projection | None
-    family: str
-    params: Params
-    state: Arrays
-    calibration: np.ndarray | None  # None when nothing was cross-validated
+    stages: Sequence[Stage]
 
     def __repr__(self) -> str:
-        return f"<imgsweep model: {self.family} on {self.description['feature']['name']}, {len(self.classes)} classes>"
+        family, feature = (self.description[key]["name"] for key in ("model", "feature"))
+        return f"<imgsweep model: {family} on {feature}, {len(self.classes)} classes>"
 
-    def predict(self, images: Images) -> list[str]:
+    def predict(self, images: Image | Sequence[Image]) -> list[str]:
         """A label for each image.
 
         `images` is a path, a stack shaped (n, height, width[, channels]), one image, or a list of paths and images.
@@ -59,77 +59,57 @@ class Model:
         """
         return self.predict_with_confidence(images)[0]
 
-    def predict_with_confidence(self, images: Images) -> tuple[list[str], np.ndarray]:
+    def predict_with_confidence(self, images: Image | Sequence[Image]) -> tuple[list[str], np.ndarray]:
         """The labels, and the estimated chance that each is right."""
         labels: list[str] = []
         confidences = [np.empty(0)]
-        for names, shard in _shards(images, most=min(BATCH_CELLS // sum(e.width for e in self.extractors), 4096)):
+        misfits = []
+        most = min(BATCH_CELLS // sum(extractor.width for extractor in self.every(Extractor)), 4096)
+        for names, shard in named_shards(images, most=most, bands=self.only(Levels).params.get("bands")):
             answers = self.classify(shard)
             for position, reason in answers.errors.items():
                 raise InputError(f"cannot read {names[position]}: {reason}")
-            labels += [self.classes[label] for label in answers.predicted]
+            misfits += [f"{names[position]}: {reason}" for position, reason in answers.misfits.items()]
+            labels += map(self.label, answers.predicted.tolist())
             confidences.append(answers.confidence)
+        if misfits:
+            warnings.warn(f"No answer for {len(misfits):,} of the images, such as {misfits[0]}", stacklevel=2)
         return labels, np.concatenate(confidences)
 
+    def label(self, predicted: int) -> str:
+        return UNKNOWN_LABEL if predicted == UNKNOWN else self.classes[predicted]
+
+    def every(self, kind: type[S]) -> list[S]:
+        return [stage for stage in self.stages if isinstance(stage, kind)]
+
+    def only(self, kind: type[S]) -> S:
+        [stage] = self.every(kind)
+        return stage
+
     def classify(self, shard: Undecoded) -> Answers:
-        try:
-            return self._classify(shard)
-        except InputError:
-            raise
-        except (LookupError, TypeError, ValueError) as error:
-            raise InputError(f"the model is damaged: its parts do not fit together ({error!r})") from error
-
-    def _classify(self, shard: Undecoded) -> Answers:
-        predicted, confidence = np.full(len(shard), -1), np.full(len(shard), np.nan)
-        features, errors = extract(shard, self.extractors, self.scale)
+        extracted = extract(shard, self.only(Decoder), self.only(Levels), self.every(Extractor))
+        errors = extracted.errors | extracted.refusals
         readable = np.delete(np.arange(len(shard)), list(errors))
+        predicted = np.full(len(shard), UNREADABLE)
+        confidence = np.full(len(shard), np.nan)
         if len(readable):
-            columns = zip(features, self.extractors, self.weights, strict=True)
-            x = Matrix([Part([rows], e.width, weight) for rows, e, weight in columns], np.arange(len(readable)))
-            if self.projection:
-                x = Matrix.of(self.projection.apply(x))
-            verdict = family(self.family).predict(self.state, self.params, x)
-            predicted[readable] = np.arange(len(self.classes))[verdict.predicted]  # each must have a name
-            if self.calibration is not None:
-                confidence[readable] = np.interp(verdict.margin, self.calibration[0], self.calibration[1])
-        return Answers(predicted, confidence, errors)
+            predicted[readable], confidence[readable] = self.decide(self.rows(extracted.shards, len(readable)))
+        predicted[list(extracted.misfits)] = UNKNOWN
+        confidence[list(extracted.misfits)] = 0
+        return Answers(predicted, confidence, errors, extracted.misfits)
 
+    def rows(self, features: Sequence[Arrays], count: int) -> Matrix:
+        """What the classifier sees, from each extractor's rows for so many images."""
+        columns = zip(features, self.every(Extractor), strict=True)
+        x = self.only(Join).apply([Part([shard], extractor.width) for shard, extractor in columns], np.arange(count))
+        for project in self.every(Project):
+            x = project.apply(x)
+        return x
 
-def _shards(images: Any, *, most: int) -> Iterator[tuple[Sequence[str], Undecoded]]:
-    from imgsweep.reading.sources import from_arrays, open_images
-
-    if isinstance(images, np.ndarray) and images.dtype.kind not in "OU":
-        single = images.ndim == 2 or (images.ndim == 3 and images.shape[2] in (1, 3, 4))
-        datasets = [from_arrays(images[np.newaxis] if single else images)]
-    else:
-        items = [images] if isinstance(images, str | os.PathLike) else list(images)
-        datasets = [
-            open_images([os.fspath(item)])
-            if isinstance(item, str | os.PathLike)
-            else from_arrays(np.asarray(item)[np.newaxis])
-            for item in items
-        ]
-    names: list[str] = []
-    files: list[Any] = []
-    for dataset in datasets:
-        for skipped in dataset.skipped:
-            raise InputError(f"cannot read {skipped.path}: {skipped.reason}")
-        if isinstance(dataset.images, np.ndarray):
-            yield from _file_shards(names, files, most)
-            names, files = [], []
-            yield from ((dataset.names[run], dataset.images[run]) for run in runs(len(dataset), most))
-        else:
-            names += dataset.names
-            files += dataset.images
-    yield from _file_shards(names, files, most)
-
-
-def _file_shards(names: list[str], files: list[File], most: int) -> Iterator[tuple[Sequence[str], Undecoded]]:
-    """A shard ends at so many files, or bytes."""
-    start, contents, size = 0, [], 0
-    for stop, content in enumerate(read_files(files), start=1):
-        contents.append(content)
-        size += len(content)
-        if len(contents) >= most or size > BATCH_BYTES or stop == len(files):
-            yield names[start:stop], contents
-            start, contents, size = stop, [], 0
+    def decide(self, x: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's class and confidence."""
+        verdict = self.only(Classifier).apply(x)
+        if verdict.predicted.max() >= len(self.classes):
+            raise InputError("the model is damaged: it has fewer names than classes")
+        calibrated = self.every(Confidence)  # none when nothing was cross-validated
+        return verdict.predicted, calibrated[0].apply(verdict) if calibrated else np.full(len(x), np.nan)

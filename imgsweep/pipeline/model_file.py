@@ -4,42 +4,47 @@ import io
 import json
 import os
 import zipfile
-from dataclasses import asdict
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from imgsweep import __version__
-from imgsweep.classifiers import FAMILIES, family
+from imgsweep.classifiers import FAMILIES
 from imgsweep.errors import InputError
-from imgsweep.features import FEATURES, feature
-from imgsweep.params import checked
-from imgsweep.pca import Projection
+from imgsweep.matrix import Arrays, ShardWriter
+from imgsweep.params import Params, checked
+from imgsweep.pipeline.decoding import Decoder
 from imgsweep.pipeline.extraction import Extractor
+from imgsweep.pipeline.levels import Levels
+from imgsweep.pipeline.migrations import MIGRATIONS
 from imgsweep.pipeline.model import Model
+from imgsweep.pipeline.registry import stage_class
+from imgsweep.pipeline.rows import Classifier
+from imgsweep.pipeline.stage import Stage
 
-FORMAT = 1
+FORMAT = 2
 MAX_EXPANSION = 1 << 30  # bytes beyond the file's own size; imgsweep writes its models uncompressed
+
+
+class _TooNew(Exception):
+    """Its message names the part of the model that this release lacks."""
 
 
 def save(model: Model, path: Path) -> None:
     manifest = {
         "format": FORMAT,
         "imgsweep": __version__,
-        **{name: getattr(model, name) for name in ("description", "classes", "scale", "weights", "family", "params")},
-        "extractors": [asdict(extractor) for extractor in model.extractors],
+        "description": model.description,
+        "classes": model.classes,
+        "stages": [stage.to_json() for stage in model.stages],
     }
-    arrays = {f"state/{name}": array for name, array in model.state.items()}
-    if model.projection:
-        arrays |= {f"projection/{name}": array for name, array in model.projection.arrays().items()}
-    if model.calibration is not None:
-        arrays["calibration"] = model.calibration
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(zipfile.ZipInfo("manifest.json"), json.dumps(manifest, indent=2))
-        for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                np.save(member, array, allow_pickle=False)
+        for place, stage in enumerate(model.stages):
+            for name, array in stage.arrays.items():
+                with archive.open(zipfile.ZipInfo(f"{place}/{name}.npy"), "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -56,40 +61,65 @@ def locate(path: str | os.PathLike[str]) -> Path:
 
 
 def read_model(file: BinaryIO, *, name: str) -> Model:
+    """A model that this returns has been tried, so an error in a later prediction is not the file's."""
     try:
-        size = file.seek(0, io.SEEK_END)
-        with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > size + MAX_EXPANSION:
-                raise InputError(f"{name} would unpack to over {MAX_EXPANSION >> 30} GB more than its size")
-            manifest = json.loads(archive.read("manifest.json"))
-            _check_readable(manifest, name)
-            members = (member for member in archive.namelist() if member.endswith(".npy"))
-            arrays = {member[:-4]: np.load(archive.open(member), allow_pickle=False) for member in members}
-        groups: dict[str, dict[str, np.ndarray]] = {"state": {}, "projection": {}, "": {}}
-        for member, array in arrays.items():
-            group, _, array_name = member.rpartition("/")
-            groups[group][array_name] = array
-        return Model(
-            **{key: manifest[key] for key in ("description", "classes", "scale", "weights", "family")},
-            params=checked(family(manifest["family"]).PARAMS, manifest["params"]),
-            extractors=[Extractor(**fields) for fields in manifest["extractors"]],
-            projection=Projection(**groups["projection"]) if groups["projection"] else None,
-            state=groups["state"],
-            calibration=arrays.get("calibration"),
-        )
-    except (InputError, MemoryError):
+        manifest, arrays = _unzip(file)
+        for older in range(manifest["format"], FORMAT):
+            manifest, arrays = MIGRATIONS[older](manifest, arrays)
+        stages = [_stage(fields, arrays, place) for place, fields in enumerate(manifest["stages"])]
+        model = Model(description=manifest["description"], classes=manifest["classes"], stages=stages)
+        _try_out(model)
+        return model
+    except _TooNew as lacking:
+        raise InputError(f"{name} needs a newer imgsweep: this is {__version__}, which has no {lacking}") from None
+    except MemoryError:
         raise
     except Exception as error:  # a damaged zip, manifest or array can raise nearly anything
         raise InputError(f"{name} is damaged or is not an imgsweep model ({type(error).__name__}: {error})") from error
 
 
-def _check_readable(manifest: dict, name: str) -> None:
-    if (
-        manifest["format"] > FORMAT
-        or manifest["family"] not in FAMILIES
-        or any(e["name"] not in FEATURES or e["version"] > feature(e["name"]).VERSION for e in manifest["extractors"])
-    ):
-        raise InputError(
-            f"{name} needs a newer imgsweep: it was saved by {manifest.get('imgsweep')} in format "
-            f"{manifest['format']}, and this is {__version__}, which reads format {FORMAT}"
-        )
+def _unzip(file: BinaryIO) -> tuple[Params, Arrays]:
+    size = file.seek(0, io.SEEK_END)
+    with zipfile.ZipFile(file) as archive:
+        if sum(member.file_size for member in archive.infolist()) > size + MAX_EXPANSION:
+            raise ValueError(f"it would unpack to over {MAX_EXPANSION >> 30} GB more than its size")
+        manifest = json.loads(archive.read("manifest.json"), parse_constant=_refuse)
+        if manifest["format"] > FORMAT:
+            raise _TooNew(f"format {manifest['format']}")
+        members = (member for member in archive.namelist() if member.endswith(".npy"))
+        return manifest, {member[:-4]: np.load(archive.open(member), allow_pickle=False) for member in members}
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"its manifest holds {constant}")
+
+
+def _stage(fields: Params, arrays: Arrays, place: int) -> Stage:
+    name, version = fields["name"], fields["version"]
+    if (kind := stage_class(name, version)) is None:
+        raise _TooNew(f"version {version} of {name!r}")
+    own = {member.partition("/")[2]: array for member, array in arrays.items() if member.startswith(f"{place}/")}
+    for member, array in own.items():
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            raise ValueError(f"{name}'s {member} holds NaN or infinity")
+    params = checked(FAMILIES.code(name, version).PARAMS, fields["params"]) if kind is Classifier else fields["params"]
+    return kind(name, version, params, own)
+
+
+def _try_out(model: Model) -> None:
+    """Takes a blank image through the stages. A network's row is taken to be blank too, as it is slow to start."""
+    if len(model.classes) < 2 or not all(isinstance(name, str) for name in model.classes):
+        raise ValueError("its classes are not two or more names")
+    if not model.every(Extractor):
+        raise ValueError("it has no features")
+    repr(model)
+    levels = model.only(Levels)
+    blank = np.zeros((1, 8, 8, levels.params.get("bands") or 1), np.float32)
+    model.only(Decoder).chosen_bands(blank)
+    pixels, _ = levels.apply(blank)
+    features = []
+    for extractor in model.every(Extractor):
+        writer = ShardWriter(sparse=extractor.code.SPARSE)
+        writer.add(np.zeros((1, extractor.width), np.float32) if extractor.cost else extractor.apply(pixels))
+        features.append(writer.shard())
+    model.decide(model.rows(features, 1))

@@ -19,8 +19,7 @@ def interval(
     if not len(truth):
         return lowest, 1.0
     group_of = np.unique(groups, return_inverse=True)[1]
-    stacked = Counts.of(truth, predicted[np.newaxis], classes)
-    counts = Counts(stacked.right[0], stacked.support, stacked.predicted[0])
+    counts = Counts.of_one(truth, predicted, classes)
     score, slopes = float(counts.score(metric)), counts.slopes(metric)
     influence = slopes.right[truth] * (truth == predicted) + slopes.support[truth] + slopes.predicted[predicted]
     influence -= influence.mean()

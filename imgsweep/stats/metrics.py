@@ -24,6 +24,11 @@ class Counts:
         both = both.reshape(-1, classes, 2).astype(float)
         return cls(both[..., 1], np.bincount(truth, minlength=classes).astype(float), both[..., 0] + both[..., 1])
 
+    @classmethod
+    def of_one(cls, truth: np.ndarray, predicted: np.ndarray, classes: int) -> Self:
+        stacked = cls.of(np.asarray(truth, np.int64), np.asarray(predicted, np.int64)[np.newaxis], classes)
+        return cls(stacked.right[0], stacked.support, stacked.predicted[0])
+
     def score(self, metric: str) -> np.ndarray:
         """As scikit-learn defines it: recall is averaged over the true classes, F1 over those true or predicted."""
         total = self.support.sum(-1)
@@ -67,14 +72,14 @@ def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndar
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
-def scores(confusion: np.ndarray) -> dict[str, float]:
-    counts = _counts(confusion)
+def scores(truth: np.ndarray, predicted: np.ndarray, classes: int) -> dict[str, float]:
+    counts = Counts.of_one(truth, predicted, classes)
     return {metric: float(counts.score(metric)) for metric in METRICS}
 
 
-def per_class(confusion: np.ndarray) -> dict[str, np.ndarray]:
+def per_class(truth: np.ndarray, predicted: np.ndarray, classes: int) -> dict[str, np.ndarray]:
     """Precision, recall, f1 and support, each with a value a class; 0 where it is undefined."""
-    counts = _counts(confusion)
+    counts = Counts.of_one(truth, predicted, classes)
     return {
         "precision": ratio(counts.right, counts.predicted),
         "recall": ratio(counts.right, counts.support),
@@ -85,17 +90,12 @@ def per_class(confusion: np.ndarray) -> dict[str, np.ndarray]:
 
 def baseline(train_labels: np.ndarray, truth: np.ndarray, classes: int) -> dict[str, float]:
     """The scores of always guessing the commonest training class."""
-    return scores(confusion(truth, np.full(len(truth), np.bincount(train_labels).argmax()), classes))
+    return scores(truth, np.full(len(truth), np.bincount(train_labels).argmax()), classes)
 
 
 def ratio(above: np.ndarray | float, below: np.ndarray | float) -> np.ndarray:
     """above / below, or 0 where `below` is."""
     return np.asarray(above / np.where(below == 0, np.inf, below))
-
-
-def _counts(confusion: np.ndarray) -> Counts:
-    matrix = np.asarray(confusion)
-    return Counts(matrix.diagonal().astype(float), matrix.sum(axis=1, dtype=float), matrix.sum(axis=0, dtype=float))
 
 
 def _spread(counts: np.ndarray) -> np.ndarray:

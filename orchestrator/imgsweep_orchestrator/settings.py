@@ -1,6 +1,7 @@
 """What a run is asked to do, and where. Flags and sweep.toml both end here."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -19,6 +20,20 @@ Texts = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance
 PathText = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)]
 
 
+def _seconds(value: Any) -> Any:
+    match = re.fullmatch(r"\s*(\d+\.?\d*)\s*(s|m|min|h|)\s*", value.lower()) if isinstance(value, str) else None
+    if isinstance(value, str) and not match:
+        raise ValueError("give a time such as 90s, 10m or 2h")
+    return float(match[1]) * {"m": 60, "min": 60, "h": 3600}.get(match[2], 1) if match else value
+
+
+Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0, le=1e7)]
+Channels = Annotated[
+    list[Annotated[int, Field(ge=1, le=256)]],
+    BeforeValidator(lambda value: str(value).split(",") if isinstance(value, str | int) else value),
+]
+
+
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -28,6 +43,7 @@ class Grid(Options):
 
     features: Texts = Field(default_factory=list)
     models: Texts = Field(default_factory=list)
+    dropped: bool = False  # a search passed these over: they are listed, and not run
 
 
 class Source(Options):
@@ -37,6 +53,7 @@ class Source(Options):
     include: Texts = Field(default_factory=list)
     exclude: Texts = Field(default_factory=list)
     group: str | None = None
+    label: str | None = None
     label_column: str | None = None
     image_column: str | None = None
 
@@ -44,6 +61,9 @@ class Source(Options):
 class Settings(Source):
     """All that a sweep's results depend on."""
 
+    channels: Channels = Field(default_factory=list)
+    split: Literal["stable", "sklearn"] = "stable"
+    resplit: bool = False
     test_size: float = Field(0.2, ge=0, lt=1)
     folds: int = Field(5, ge=0, le=100)
     seed: int = Field(0, ge=0, lt=2**32)
@@ -52,21 +72,25 @@ class Settings(Source):
     grid: list[Grid] = Field(default_factory=lambda: [Grid()], min_length=1)
 
     @model_validator(mode="after")
-    def _check_folds(self) -> Self:
+    def _check_split(self) -> Self:
         if self.folds == 1:
             raise ValueError("--folds is 1; give 2 or more, or 0 for no cross-validation")
         if not (self.folds or self.test_size):
             raise ValueError("--folds 0 with --test-size 0 leaves nothing to score on; keep one of them")
+        if self.split == "sklearn" and self.group:
+            raise ValueError("--split sklearn takes each image on its own, so it cannot follow --group; drop one")
         return self
 
 
 class Resources(Options):
-    """Where the work runs. Results do not depend on it."""
+    """What the work may use. A combination's results do not depend on it; how far a search goes may."""
 
     jobs: int | None = Field(None, ge=1, le=1024)
     broker: str | None = None
     store: PathText = DEFAULT_STORE
     time_limit: float = Field(3600, gt=0, le=1e7)
+    budget: Duration | None = None
+    offline: bool = False
     quiet: bool = False
 
 
@@ -87,9 +111,10 @@ def validated(kind: type[O], values: Params) -> O:
             )
             where = " in a [[grid]] table (other settings go above the first one)" if len(error["loc"]) > 1 else ""
             raise InputError(f"there is no setting {key!r}{where}; choose from {', '.join(known)}") from None
+        reason = error["msg"].removeprefix("Value error, ")
         if not key:
-            raise InputError(error["msg"].removeprefix("Value error, ")) from None
-        raise InputError(f"{key.replace('_', '-')} cannot be {error['input']!r}: {error['msg'].lower()}") from None
+            raise InputError(reason) from None
+        raise InputError(f"{key.replace('_', '-')} cannot be {error['input']!r}: {reason.lower()}") from None
 
 
 def given(values: Params) -> Params:
@@ -142,14 +167,18 @@ def read_config(path: Path) -> Params:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path} has brackets nested too deeply") from None
     if values.pop("format", FORMAT) != FORMAT:
         raise InputError(f"{path} is not in format {FORMAT}; a newer imgsweep may read it")
     if "no_stratify" in values:
         values["stratify"] = not values.pop("no_stratify")
     for key in ("data", "out", "store"):
         value = values.get(key)
+        if isinstance(value, str) and "\0" in value:
+            raise InputError(f"{key} in {path} holds a NUL character, which no path may")
         if isinstance(value, str) and "://" not in value and not (key == "data" and _is_named(value, path.parent)):
-            values[key] = str(path.parent / Path(value).expanduser())
+            values[key] = str(path.parent / os.path.expanduser(value))  # noqa: PTH111 (Path's raises for an unknown user)
     return values
 
 
@@ -168,7 +197,8 @@ def _respelled(value: Any) -> Any:
 
 def portable(settings: Settings) -> Params:
     """The settings as JSON that means the same from any folder."""
-    values, path = given(settings.model_dump()), Path(settings.data).expanduser()
+    values, path = given(settings.model_dump()), Path(os.path.expanduser(settings.data))  # noqa: PTH111
+    values["grid"] = [table.model_dump(exclude=set() if table.dropped else {"dropped"}) for table in settings.grid]
     return values | {"data": str(path.absolute())} if path.exists() else values
 
 
@@ -178,3 +208,22 @@ def to_toml(settings: Settings) -> str:
     values = portable(settings)
     tables = values.pop("grid")
     return "\n[[grid]]\n".join(map(tomli_w.dumps, [{"format": FORMAT, **values}, *tables]))
+
+
+def arguments(source: Source) -> list[str]:
+    """DATA, and the flags that give these settings."""
+    values = source.model_dump(exclude_defaults=True)
+    words = [values.pop("data")]
+    for table in values.pop("grid", ()):
+        values |= {"feature": table.get("features", []), "model": table.get("models", [])}
+    if "channels" in values:
+        values["channels"] = ",".join(map(str, values["channels"]))
+    for key, value in values.items():
+        flag = key.replace("_", "-")
+        if isinstance(value, bool):
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        else:
+            words += [
+                word for each in (value if isinstance(value, list) else [value]) for word in (f"--{flag}", str(each))
+            ]
+    return words

@@ -3,6 +3,7 @@
 import os
 import socket
 import time
+import traceback
 from importlib import import_module
 
 from imgsweep.errors import ImgsweepError
@@ -14,10 +15,10 @@ from imgsweep_tasks.workspace import Workspace
 
 # A step is the function of that name: (workspace, **args) -> (JSON result, arrays). No other code can be asked for.
 _STEPS_BY_MODULE = {
-    "images": ("survey", "extract", "measure"),
-    "relatives": ("sketch", "match", "relate", "pair", "shortlist", "verify"),
+    "images": ("survey", "extract", "embed", "measure"),
+    "relatives": ("match", "relate", "pair", "shortlist", "verify"),
     "transforms": ("decompose", "project"),
-    "models": ("prepare", "trial", "compare", "refit", "test"),
+    "models": ("prepare", "trial", "compare", "refit", "test", "calibrate"),
     "saved": ("predict",),
     "explore": ("quantize", "segment", "eigen", "weigh"),
 }
@@ -27,6 +28,7 @@ STEPS = {step: f"imgsweep_tasks.steps.{module}" for module, steps in _STEPS_BY_M
 def execute(workspace: Workspace, kind: str, args: Params) -> Outcome:
     key, worker, started = key_of(kind, args), f"{socket.gethostname()}:{os.getpid()}", time.perf_counter()
     status: Status = "failed"
+    trace = ""
     try:
         if kind not in STEPS:
             raise ImgsweepError(f"there is no step {kind!r}")
@@ -47,4 +49,5 @@ def execute(workspace: Workspace, kind: str, args: Params) -> Outcome:
         error = f"ran out of memory: {exhausted}".strip(": ")
     except Exception as unexpected:  # it fails only what needs this unit
         error = f"{type(unexpected).__name__}: {unexpected}"
-    return Outcome(status, error=error, seconds=time.perf_counter() - started, worker=worker)
+        trace = traceback.format_exc()
+    return Outcome(status, error=error, traceback=trace, seconds=time.perf_counter() - started, worker=worker)

@@ -54,6 +54,7 @@ class Outcome:
     status: Status
     result: Params = field(default_factory=dict)
     error: str = ""
+    traceback: str = ""  # of an error that no message was written for
     seconds: float = 0.0
     worker: str = ""  # empty when the result was found in the store
 

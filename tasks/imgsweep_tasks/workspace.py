@@ -1,7 +1,7 @@
 """What a step may read: entries of the store, as the library's own types, and the images of a shard."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,20 @@ import numpy as np
 from imgsweep.classifiers.base import Problem
 from imgsweep.errors import InputError
 from imgsweep.matrix import Arrays, Matrix, Part, Spread
+from imgsweep.params import Params
 from imgsweep.pipeline.extraction import Extractor
+from imgsweep.pipeline.rows import Join
 from imgsweep.reading.decode import Undecoded
 from imgsweep_tasks.shards import unpack
 from imgsweep_tasks.store import Store
+from imgsweep_tasks.unit import key_of
+
+_last_weights: dict[str, Arrays] = {}  # by key: a network starts again whenever it is given other arrays
+
+
+def weights_key(extractor: Extractor) -> str:
+    """Where the orchestrator puts a network's arrays, so that workers need no internet."""
+    return key_of("weights", extractor.to_json())
 
 
 @dataclass(frozen=True)
@@ -43,26 +53,39 @@ class Workspace:
     store: Store
     at_hand: Mapping[str, Undecoded] | None = None  # on the user's own machine, images need not be copied to the store
 
-    def images(self, key: str) -> Undecoded:
-        return self.at_hand[key] if self.at_hand else unpack(self.store.arrays(key))
+    def images(self, key: str, positions: list[int] | None = None) -> Undecoded:
+        shard = self.at_hand[key] if self.at_hand else unpack(self.store.arrays(key))
+        if positions is None:
+            return shard
+        return shard[positions] if isinstance(shard, np.ndarray) else [shard[position] for position in positions]
+
+    def extractor(self, fields: Params) -> Extractor:
+        extractor = self.admit(Extractor.from_json(fields))
+        if not extractor.has_weights:
+            return extractor
+        key = weights_key(extractor)
+        if key not in _last_weights:
+            _last_weights.clear()
+            _last_weights[key] = {name: array.copy() for name, array in self.store.arrays(key).items()}
+        return replace(extractor, arrays=_last_weights[key])
 
     def admit(self, extractor: Extractor) -> Extractor:
         """A worker reads no folder that a message names."""
-        if self.at_hand is None and any(
-            isinstance(v, str) and Path(v).is_absolute() for v in extractor.params.values()
-        ):
+        names_a_folder = any(isinstance(v, str) and Path(v).is_absolute() for v in extractor.params.values())
+        if self.at_hand is None and names_a_folder:
             raise InputError(f"workers cannot read the folder that '{extractor.name}' names; run it without --broker")
         return extractor
 
     def matrix(self, key: str) -> Matrix:
-        """An entry holds either a matrix's values, or its `parts` (the keys of their shards) and chosen `rows`."""
+        """An entry holds either a matrix's values, or chosen `rows` of the `parts` that its `join` lays together."""
         arrays = self.store.arrays(key)
         if "values" in arrays:
             return Matrix.of(arrays["values"])
-        parts = [
-            Part(Entries(self.store, p["shards"]), p["width"], p["weight"]) for p in self.store.result(key)["parts"]
-        ]
-        return Matrix(parts, arrays["rows"])
+        result = self.store.result(key)
+        return Join.from_json(result["join"]).apply([self._part(**part) for part in result["parts"]], arrays["rows"])
+
+    def _part(self, shards: list[str], width: int, places: str | None) -> Part:
+        return Part(Entries(self.store, shards), width, places=self.store.arrays(places)["places"] if places else None)
 
     def problem(self, key: str) -> Problem:
         """A matrix whose entry also holds labels, folds and the spread."""

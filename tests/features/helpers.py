@@ -6,7 +6,7 @@ from imgsweep.dataset.look import Look
 from imgsweep.features import feature
 from imgsweep.params import with_defaults
 
-PHOTOS = Look(count=1000, width=384, height=256, same_size=False, colour=True, scale=(0, 255), peak=255)
+PHOTOS = Look(count=1000, width=384, height=256, same_size=False, colour=True)
 DIGITS = replace(PHOTOS, count=70000, width=28, height=28, same_size=True, colour=False)
 
 

@@ -19,9 +19,10 @@ from sklearn.preprocessing import StandardScaler
 
 from imgsweep import load, sweep
 from imgsweep.classifiers import FAMILIES
-from imgsweep.dataset.splits import make_split
+from imgsweep.pipeline.extraction import Extractor
 from imgsweep.reading.sources import open_dataset
 from imgsweep_tasks.shards import cut_shards
+from tests.dataset.test_splits import split
 from tests.support import findings, imgsweep, read_csv, read_results, write_class_folders
 
 GRID = ["--feature", "pixels", "--model", "knn k=1,3", "--model", "svm C=1,10", "--model", "gaussian c=100,1000"]
@@ -34,12 +35,12 @@ def computed(folder):
 
 
 def test_the_default_sweep_covers_every_family_and_repeats_from_its_own_settings(tmp_path, photos):
-    done = imgsweep("run", "photos", cwd=tmp_path)
+    done = imgsweep("run", "photos", "--offline", cwd=tmp_path)
     [folder] = (tmp_path / "runs").iterdir()
     results = read_results(folder)
     assert {trial["model"]["name"] for trial in results["trials"] if trial["test"]} == set(FAMILIES)
-    assert {trial["status"] for trial in results["trials"]} == {"ok"}
-    scores = [trial["cv"]["balanced_accuracy"] for trial in results["trials"]]
+    assert {trial["status"] for trial in results["trials"]} == {"ok", "dropped"}
+    scores = [trial["cv"]["balanced_accuracy"] if trial["cv"] else 0 for trial in results["trials"]]
     assert results["best"] == np.argmax(scores) and max(scores) > 0.8
     assert "60 images in 3 classes" in done.stderr and "Best: " in done.stdout and "trial:" not in done.stdout
     assert len(read_csv(folder / "results.csv")) == len(scores)
@@ -51,12 +52,11 @@ def test_the_default_sweep_covers_every_family_and_repeats_from_its_own_settings
 
 
 def test_scores_are_those_of_a_scikit_learn_pipeline(tmp_path):
-    imgsweep(
-        "run", "digits", "--feature", "pixels scale=standard pca=10", "--model", "knn k=3", "--out", "out", cwd=tmp_path
-    )
+    grid = ["--feature", "pixels scale=standard pca=10", "--model", "knn k=3"]
+    imgsweep("run", "digits", *grid, "--split", "sklearn", "--out", "out", cwd=tmp_path)
     x, y = load_digits(return_X_y=True)
     train, test = map(np.sort, train_test_split(np.arange(len(y)), test_size=0.2, stratify=y, random_state=0))
-    fold = make_split(open_dataset("digits"), np.arange(len(y)), test_size=0.2, folds=5, seed=0, stratify=True).fold
+    fold = split(open_dataset("digits"), method="sklearn").fold
     pipeline = make_pipeline(StandardScaler(), PCA(10, svd_solver="full"), KNeighborsClassifier(3))
     expected = np.empty_like(y)
     expected[train] = cross_val_predict(pipeline, x[train], y[train], cv=PredefinedSplit(fold))
@@ -95,15 +95,15 @@ def test_only_what_changed_is_computed(tmp_path):
     first = run()
     assert first["extract"] > 2 and not first["survey"]  # each image was decoded once
     assert run() == {} and read_results(tmp_path / "out")["tasks"] == {"computed": 0, "reused": first.total()}
-    assert run("--model", "knn k=32") == {"trial knn k=32": 1, "compare": 1}
-    assert run("--model", "svm C=0.01").keys() - {"prepare", "refit", "test", "compare"} == {
-        f"trial svm C={C}" for C in (0.01, 1, 10)
+    assert run("--model", "knn k=32") == {"trial knn k=32 on pixels": 1, "compare": 1}
+    assert run("--model", "svm C=0.01").keys() - {"prepare", "refit", "test", "compare", "calibrate"} == {
+        "trial svm C=0.01 on pixels"
     }
     stamp = (photos / "dog" / "7.png").stat()
     Image.open(photos / "dog" / "7.png").rotate(180).save(photos / "dog" / "7.png")
     os.utime(photos / "dog" / "7.png", ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
     changed = run()
-    assert 1 <= changed["extract"] <= 2 and changed["trial knn k=1"] == 1
+    assert 1 <= changed["extract"] <= 2 and changed["trial knn k=1 on pixels"] == 1
 
 
 def test_a_failing_combination_is_a_failed_row(tmp_path, photos):
@@ -226,7 +226,7 @@ def test_after_a_wrong_guess_at_the_images_the_right_features_are_extracted(tmp_
     imgsweep("run", "photos", *GRID, "--out", "guessed", cwd=tmp_path)
     assert read_results(tmp_path / "guessed")["data"]["colour"]
     assert computed(tmp_path / "guessed")["extract"] == 2 * len(list(cut_shards(open_dataset(photos).images)))
-    assert load(tmp_path / "guessed").extractors[0].params["channels"] == 3
+    assert load(tmp_path / "guessed").only(Extractor).params["channels"] == 3
 
 
 def test_suspects_are_the_out_of_fold_mistakes(tmp_path):

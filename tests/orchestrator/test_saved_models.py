@@ -17,11 +17,16 @@ from imgsweep import sweep
 from imgsweep.classifiers import FAMILIES
 from imgsweep.errors import InputError
 from imgsweep.features import FEATURES
+from imgsweep.pipeline.rows import Classifier
 from tests.support import imgsweep, read_csv, read_results, write_class_folders
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 MODELS = ["bernoulli", "knn k=3", "gaussian", "logistic", "svm C=10", "svm C=1 kernel=poly degree=2"]
-FEATURE_SPECS = [*FEATURES, "color+lbp+hog hog.deskew=true", "pixels scale=standard pca=8"]
+FEATURE_SPECS = [
+    *(name for name in FEATURES if name != "dino"),
+    "color+lbp+hog hog.deskew=true",
+    "pixels scale=standard pca=8",
+]
 
 
 def table(text):
@@ -106,7 +111,8 @@ def test_export_saves_any_trial_even_without_the_store(trained, tmp_path):
     assert (tmp_path / "best.imgsweep").read_bytes() == (tmp_path / "run" / "model.imgsweep").read_bytes()
     for flags, rows in (([], 48), (["--all-images"], 60)):
         model = library.load(tmp_path / imgsweep("export", "run", "--trial", 3, *flags, cwd=tmp_path).stdout.strip())
-        assert (model.params["k"], len(model.state["labels"])) == (9, rows)
+        classifier = model.only(Classifier)
+        assert (classifier.params["k"], len(classifier.arrays["labels"])) == (9, rows)
     assert "exists" in imgsweep("export", "run", "--trial", 3, cwd=tmp_path, status=2).stderr
     assert "from 0 to 3" in imgsweep("export", "run", "--trial", 4, cwd=tmp_path, status=2).stderr
 
@@ -138,10 +144,15 @@ def test_a_damaged_or_newer_model_gets_a_clear_error(trained, tmp_path):
         (tmp_path / "damaged").write_bytes(damaged)
         assert "is damaged" in imgsweep("predict", "damaged", trained / "photos", cwd=tmp_path, status=2).stderr
     for change, message in (
-        (with_manifest(format=2), "needs a newer imgsweep"),
-        (with_manifest(family="os.system"), "needs a newer imgsweep"),
+        (with_manifest(format=3), "needs a newer imgsweep"),
+        (with_manifest(stages=[{"name": "os.system", "version": 1, "params": {}}]), "needs a newer imgsweep"),
         (with_manifest(classes=["one"]), "is damaged"),
-        (lambda members: members.pop(next(name for name in members if name.startswith("state/"))), "is damaged"),
+        (
+            lambda members: members.pop(
+                next(name for name in members if name.endswith("/bias.npy") or name.endswith("/labels.npy"))
+            ),
+            "is damaged",
+        ),
     ):
         with pytest.raises(InputError, match=message):
             library.load(rewritten(model, tmp_path / "changed", change)).predict(trained / "photos")

@@ -12,13 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps, PngImagePlugin
 
-from imgsweep.dataset.survey import survey_shard
 from imgsweep.errors import UnreadableImage
-from imgsweep.pipeline.levels import BYTE_SCALE, read_batches, read_picture, rescale
+from imgsweep.explore.originals import read_picture
+from imgsweep.pipeline.levels import Levels, to_levels
 from imgsweep.previews import thumbnail
 from imgsweep.reading.decode import read_image, read_raw, read_shard
 from imgsweep.reading.sources import from_arrays, open_images
-from tests.making import decode, encode, in_256_colours, photo, surveyed, write
+from tests.making import decode, encode, in_256_colours, photo, survey_of, surveyed, write
 
 KINDS = ["PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP", "PPM", "AVIF", "JPEG2000"]
 HEIC = Path(__file__).parents[1] / "fixtures/photo.heic"  # of photo(0)
@@ -48,7 +48,7 @@ def test_half_a_file_is_never_padded(kind):
     data = encode(photo(0, (256, 256)), kind)
     with pytest.raises(UnreadableImage):
         decode(data[: len(data) // 2])
-    assert list(survey_shard([data, data[: len(data) // 2]])[1]) == [1]
+    assert len(survey_of([data, data[: len(data) // 2]], errors := {})) == 1 and list(errors) == [1]
 
 
 @pytest.mark.parametrize(("mode", "channels"), [("CMYK", 3), ("P", 3), ("1", 1), ("L", 1), ("LA", 1), ("RGBA", 3)])
@@ -70,7 +70,7 @@ def test_orientation_is_applied_once(kind, orientation):
     image.getexif()[0x0112] = orientation
     upright, data = ImageOps.exif_transpose(image), encode(image, kind, exif=image.getexif())
     assert error(decode(data), upright) < 6
-    assert tuple(survey_shard([data])[0]["size"][0]) == upright.size
+    assert tuple(survey_of([data]).size[0]) == upright.size
 
 
 def test_orientation_of_16_bit_colour():
@@ -86,7 +86,7 @@ def test_ink_on_a_transparent_background_stays_visible(ink, paper):
     drawing[..., 3] = 255 * np.eye(8)
     expected = np.where(np.eye(8), ink, paper)
     np.testing.assert_array_equal(decode(encode(drawing))[..., 0], expected)
-    np.testing.assert_array_equal(next(read_batches(drawing[None], BYTE_SCALE))[0, ..., 0], expected)
+    np.testing.assert_array_equal(next(read_shard(drawing[None], {})).pixels[0, ..., 0], expected)
     np.testing.assert_array_equal(read_picture(encode(drawing)), drawing)
 
 
@@ -101,28 +101,23 @@ def test_ink_on_a_transparent_background_stays_visible(ink, paper):
         (".tif", np.float32, 0.5, 1),
     ],
 )
-def test_deep_images_share_one_scale_and_keep_their_levels(tmp_path, ending, dtype, top, channels):
+def test_deep_images_keep_their_values(tmp_path, ending, dtype, top, channels):
     ramp = np.linspace(0, top, 32 * 32 * channels).reshape(32, 32, channels)
     images = [(ramp * gain).astype(dtype) for gain in (1, 0.05)]
     for name, image in zip("ab", images, strict=True):
         write(tmp_path, name + ending, content=cv2.imencode(ending, image[..., ::-1])[1].tobytes())
-    dataset, _, look = surveyed(open_images([tmp_path]))
-    assert (look.scale, look.peak) == ((0, top), 255)
-    decoded = np.concatenate(list(read_batches([file.read() for file in dataset.images], look.scale)))
-    assert decoded.dtype == np.float32
-    np.testing.assert_allclose(decoded, np.stack(images) * (255 / top), atol=1e-3)
-
-
-@pytest.mark.parametrize("deep", [np.uint16([0, 257 * 51, 65535]), np.float32([0, 0.2, 1]), np.int64([0, 51, 255])])
-def test_deep_images_shown_to_a_model_of_bytes(deep):
-    np.testing.assert_allclose(next(read_batches(deep.reshape(1, 1, 3), BYTE_SCALE)).ravel(), [0, 51, 255], atol=1e-3)
+    decoded = np.concatenate(
+        [b.pixels for b in read_shard([file.read() for file in open_images([tmp_path]).images], {})]
+    )
+    np.testing.assert_array_equal(decoded, np.stack(images))
 
 
 def test_values_that_are_not_numbers():
     images = np.array([[[1.5, np.nan, 3.5]], [[np.nan] * 3]])
-    dataset, _, look = surveyed(from_arrays(images))
-    assert ([image.path for image in dataset.skipped], look.scale) == (["1"], (1.5, 3.5))
-    assert next(read_batches(dataset.images, look.scale)).ravel().tolist() == [0, 0, 255]
+    dataset, survey, _ = surveyed(from_arrays(images))
+    levels = Levels.fit(survey)
+    assert ([image.path for image in dataset.skipped], levels.params["ranges"]) == (["1"], [[1.5, 3.5]])
+    assert levels.apply(dataset.images[..., np.newaxis])[0].ravel().tolist() == [0, 0, 255]
 
 
 def test_only_very_large_jpegs_are_reduced():
@@ -135,7 +130,7 @@ def test_only_very_large_jpegs_are_reduced():
 
 def test_batches_are_in_order_without_the_unreadable():
     rows = np.random.default_rng(0).integers(0, 256, (9, 600, 600), np.uint8)
-    batches = list(read_batches(rows, BYTE_SCALE))
+    batches = [batch.pixels for batch in read_shard(rows, {})]
     assert len(batches) > 1
     np.testing.assert_array_equal(np.concatenate(batches)[..., 0], rows)
     small, errors = rows[:, :8, :8], {}
@@ -166,7 +161,7 @@ def test_real_formats_agree_with_a_second_decoder(real_data):
     dataset = open_images([real_data / "formats"])
     compared = 0
     for file in dataset.images:
-        pixels = rescale(read_raw(file.read(), side=None)[0][np.newaxis], (0, 65535))[0]
+        pixels = raw_bytes(read_raw(file.read(), side=None)[0][np.newaxis])[0]
         opaque = pixels.shape[2] in (1, 3)
         flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH
         if opaque and not file.path.endswith((".heic", ".heif", ".avif")):
@@ -249,3 +244,7 @@ def test_threads_that_decode_together_restore_the_settings():
     with ThreadPoolExecutor(4) as pool:
         assert len(list(pool.map(read_image, [encode(PHOTO)] * 200))) == 200
     assert before == PngImagePlugin.MAX_TEXT_CHUNK
+
+
+def raw_bytes(pixels):
+    return pixels if pixels.dtype == np.uint8 else to_levels(pixels, [(0, 65535)])

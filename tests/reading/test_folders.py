@@ -119,7 +119,7 @@ def test_bad_files_are_skipped_with_their_reasons(tmp_path):
         "dog/page.jpg": "not an image in a known format",
         "dog/pipe.png": "not a regular file",
     }
-    assert len(dataset) == len(arrays["size"]) == 6
+    assert len(dataset) == len(arrays.size) == 6
 
 
 def test_losing_most_of_a_class_stops_the_run(tmp_path):

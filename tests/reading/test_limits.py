@@ -22,11 +22,16 @@ import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (400 * 2**20,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
 from imgsweep.reading.sources import open_dataset
-from imgsweep.dataset.survey import join, summarise, survey_shard
+from imgsweep.dataset.survey import Survey
+from imgsweep.reading.decode import read_shard
+from imgsweep.reading.readable import drop_unreadable
 from imgsweep.errors import InputError
 try:
     dataset = open_dataset(sys.argv[1])
-    summarise(dataset, *join([survey_shard([file.read() for file in dataset.images])]))
+    errors = {}
+    for batch in read_shard([file.read() for file in dataset.images], errors):
+        Survey.of(batch)
+    drop_unreadable(dataset, errors)
 except InputError as error:
     print(error)
 """

@@ -8,10 +8,13 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from imgsweep import sweep
 from imgsweep.dataset.look import Look
+from imgsweep.pipeline.decoding import Decoder
+from imgsweep.pipeline.levels import Levels
 from imgsweep.reading.sources import from_arrays
 from imgsweep_orchestrator.output import words
-from imgsweep_orchestrator.output.merge import Evidence
+from imgsweep_orchestrator.output.evidence import Evidence
 from imgsweep_orchestrator.output.report import write_report
+from imgsweep_orchestrator.output.results import Results
 from tests.report.browser import pixels_of
 from tests.support import imgsweep, read_csv, read_results, write_class_folders
 
@@ -192,9 +195,11 @@ def test_thousands_of_combinations(open_report, usual, tmp_path):
     results = read_results(usual) | {"duplicates": []}
     plain = next(trial for trial in results["trials"] if "refit" not in trial and "c" in trial["model"])
     results["trials"] += [plain | {"model": {**plain["model"], "c": 1.5 + c}} for c in range(6000)]
-    look = Look(count=3, width=1, height=1, same_size=True, colour=False, scale=(0, 255), peak=255)
-    evidence = Evidence(from_arrays(np.zeros((3, 1, 1), np.uint8), HOSTILE), look, lambda rows: {})
-    write_report(tmp_path / "report.html", results, evidence)
+    look = Look(count=3, width=1, height=1, same_size=True, colour=False)
+    evidence = Evidence(
+        from_arrays(np.zeros((3, 1, 1), np.uint8), HOSTILE), look, Decoder.of(), Levels.of_bytes(), lambda rows: {}
+    )
+    write_report(tmp_path / "report.html", Results(**results), evidence)
     page = open_report(tmp_path)
     assert "of 6,006 are here" in page.inner_text("#ranking")
     page.fill("#ranking [type=search]", "c=4321.5")

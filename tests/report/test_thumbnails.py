@@ -1,4 +1,4 @@
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 from hypothesis import given
@@ -6,10 +6,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from imgsweep.dataset.look import Look
+from imgsweep.pipeline.decoding import Decoder
+from imgsweep.pipeline.levels import Levels
 from imgsweep.reading.sources import open_images
 from imgsweep_orchestrator.engine.session import run_plan
+from imgsweep_orchestrator.output.evidence import Evidence
 from imgsweep_orchestrator.output.report.thumbnails import by_turns, thumbnails
-from imgsweep_orchestrator.plan.images import Images
+from imgsweep_orchestrator.plan.images import survey_images
 from imgsweep_orchestrator.settings import Resources
 from tests.making import encode, photo, write
 from tests.report.browser import pixels_of
@@ -32,8 +35,8 @@ def test_a_large_photo_is_small_and_upright_and_a_lost_file_is_left_out(tmp_path
         photo.save(tmp_path / name, exif=exif)
     dataset = open_images([tmp_path])
     (tmp_path / "b.jpg").unlink()
-    look = Look(count=2, width=3000, height=4000, same_size=True, colour=True, scale=(0, 255), peak=255)
-    [(row, uri)] = thumbnails(dataset, look, [0, 1], lambda rows: {}).items()
+    look = Look(count=2, width=3000, height=4000, same_size=True, colour=True)
+    [(row, uri)] = thumbnails(Evidence(dataset, look, Decoder.of(), Levels.of_bytes(), lambda rows: {}), [0, 1]).items()
     small = pixels_of(uri)
     assert (row, small.shape) == (0, (96, 72, 3))
     assert np.allclose(small[[5, 90], 30], [[255, 0, 0], [0, 0, 255]], atol=4)
@@ -46,12 +49,12 @@ def test_large_photos_are_drawn_from_the_survey_as_from_their_files(tmp_path, mo
         write(tmp_path, f"{number}.jpg", content=encode(photo(number, (640, 480)), "JPEG") if number % 9 else b"cut")
 
     def plan(scheduler):
-        images = Images.survey(scheduler, open_images([tmp_path]))
-        draw = partial(thumbnails, images.dataset, images.look, range(35))
-        from_files = draw(lambda rows: {})
+        images = survey_images(scheduler, open_images([tmp_path]))
+        evidence = Evidence.of(scheduler.store, images, {}, {})
+        from_files = thumbnails(replace(evidence, miniatures=lambda rows: {}), range(35))
         for path in tmp_path.glob("*.jpg"):
             path.unlink()
-        return len(images.surveys), from_files, draw(partial(images.miniatures, scheduler.store))
+        return len(images.shards), from_files, thumbnails(evidence, range(35))
 
     shards, slow, fast = run_plan(plan, Resources(store=tmp_path / ".store", jobs=1, quiet=True), title="")
     assert shards > 1 and list(fast) == list(slow) == list(range(35))

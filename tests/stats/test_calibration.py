@@ -1,17 +1,6 @@
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.optimize import isotonic_regression
 
-from imgsweep.stats.calibration import calibration_curve, isotonic
-
-
-@given(st.lists(st.tuples(st.integers(0, 9), st.integers(1, 9)), min_size=1, max_size=60))
-def test_the_isotonic_fit_is_scipys(points):
-    sums, weights = np.array(points, float).T
-    starts, fit = isotonic(sums, weights)
-    np.testing.assert_allclose(fit, isotonic_regression(sums / weights, weights=weights).x)
-    np.testing.assert_array_equal(fit[starts], np.unique(fit))
+from imgsweep.stats.calibration import calibration_curve
 
 
 def test_recovers_the_chance_of_being_right_from_skewed_margins():

@@ -22,11 +22,13 @@ def test_scores_are_scikit_learns(pairs):
         "macro_f1": reference.f1_score(truth, predicted, average="macro"),
         "mcc": reference.matthews_corrcoef(truth, predicted),
     }
-    assert scores(matrix) == pytest.approx(expected)
+    assert scores(truth, predicted, 6) == pytest.approx(expected)
     counts = Counts.of(truth, predicted[None], 6)
     assert {metric: counts.score(metric)[0] for metric in METRICS} == pytest.approx(expected)
     table = reference.precision_recall_fscore_support(truth, predicted, labels=range(6), zero_division=0)
-    np.testing.assert_allclose([per_class(matrix)[name] for name in ("precision", "recall", "f1", "support")], table)
+    np.testing.assert_allclose(
+        [per_class(truth, predicted, 6)[name] for name in ("precision", "recall", "f1", "support")], table
+    )
 
 
 @pytest.mark.parametrize("metric", METRICS)

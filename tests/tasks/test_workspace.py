@@ -7,7 +7,7 @@ from imgsweep_tasks.workspace import Workspace
 
 
 def test_only_the_users_own_machine_reads_a_folder_that_a_feature_names(tmp_path):
-    extractor = Extractor("embedding", {"model": str(tmp_path / "network")}, 1)
+    extractor = Extractor("embedding", 1, {"model": str(tmp_path / "network")})
     assert Workspace(Store(tmp_path), {}).admit(extractor) is extractor
     with pytest.raises(InputError, match="without --broker"):
         Workspace(Store(tmp_path)).admit(extractor)

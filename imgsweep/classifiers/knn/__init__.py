@@ -11,7 +11,7 @@ from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix, runs
 from imgsweep.params import Param, Params
 
-VERSION = 2
+REVISION = 2
 SWEPT = "k"
 PARAMS = {
     "k": Param(kind=int, low=1, high=4096),
@@ -27,7 +27,11 @@ def default_path(outline: Outline) -> list[float]:
 
 
 def default_settings(outline: Outline) -> list[Params]:
-    return [] if outline.sparse else [{"weights": "distance"}]
+    return [{"weights": "distance"}]
+
+
+def work(outline: Outline) -> float:
+    return 0.1 + outline.rows**2 * (outline.width + 100) / 3e11
 
 
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:

@@ -13,7 +13,7 @@ from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix
 from imgsweep.params import Param, Params
 
-VERSION = 1
+REVISION = 1
 SWEPT = "C"
 PARAMS = {
     "C": Param(kind=float, low=1e-20),
@@ -33,9 +33,12 @@ def default_path(outline: Outline) -> list[float]:
 
 def default_settings(outline: Outline) -> list[Params]:
     mean_squared_distance = 2 * outline.spread.total_variance or 1
-    steps = (1, 2) if outline.rows > 10_000 else (0.25, 0.5, 1, 2)
-    gammas = [] if outline.sparse else rounded(step / mean_squared_distance for step in steps)
+    gammas = [rounded([step / mean_squared_distance])[0] for step in (1, 2, 0.5)]
     return [{"gamma": gamma, "class_weight": "balanced"} for gamma in gammas]
+
+
+def work(outline: Outline) -> float:
+    return 0.1 + outline.rows**2 * (outline.width + 1000) / (5e10 if outline.rows <= GRAM_ROWS else 2e11)
 
 
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,8 @@ from imgsweep.errors import ImgsweepError, InputError
 from imgsweep.threads import use_one_thread
 from imgsweep_orchestrator.text import plain
 
+BEGAN = time.monotonic()
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 DATA_HELP = "Class folders, train/val/test folders, a label table, IDX files, .npz, .zip, or digits, mnist, olivetti."
@@ -23,6 +26,7 @@ TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="Stop any one
 Include = Annotated[list[str] | None, Option(metavar="GLOB", help="Use only the paths that match.")]
 Exclude = Annotated[list[str] | None, Option(metavar="GLOB", help="Leave out the paths that match.")]
 Group = Annotated[str | None, Option(metavar="REGEX", help="Paths with the same match stay on one side of a split.")]
+Label = Annotated[str | None, Option(metavar="REGEX", help="The label is the part of the path in brackets.")]
 LabelColumn = Annotated[str | None, Option(metavar="NAME", help="A label table's column of labels.")]
 ImageColumn = Annotated[str | None, Option(metavar="NAME", help="A label table's column of images.")]
 OutFolder = Annotated[Path | None, Option(metavar="DIR", help="Where to write. [default: a folder under runs/]")]
@@ -51,14 +55,20 @@ def run(
     models: Annotated[list[str] | None, Option("--model", metavar="SPEC", help='As in "knn k=1,3,5".')] = None,
     config: Annotated[Path | None, Option(metavar="FILE", help="A sweep.toml. Flags win over it.")] = None,
     out: OutFolder = None,
+    split: Annotated[str | None, Option(metavar="NAME", help="stable (default), or sklearn, as in papers.")] = None,
+    resplit: Annotated[bool | None, Option("--resplit", help="Ignore the split that the data brings.")] = None,
     test_size: Annotated[float | None, Option(help="Share held out for the test; 0 for none. [default: 0.2]")] = None,
     folds: Annotated[int | None, Option(help="Folds of cross-validation; 0 for none. [default: 5]")] = None,
     seed: Annotated[int | None, Option(help="Of the split and the folds. [default: 0]")] = None,
     stratify: Annotated[bool | None, Option(help="Keep class shares in the test set. [default: yes]")] = None,
     metric: Annotated[str | None, Option(help="balanced_accuracy (default), accuracy, macro_f1 or mcc.")] = None,
+    budget: Annotated[str | None, Option(metavar="TIME", help="Bound the whole command, as in 90s, 10m or 2h.")] = None,
+    offline: Annotated[bool | None, Option("--offline", help="Download nothing.")] = None,
+    channels: Annotated[str | None, Option(metavar="N,...", help="The bands to use, from 1. [default: all]")] = None,
     include: Include = None,
     exclude: Exclude = None,
     group: Group = None,
+    label: Label = None,
     label_column: LabelColumn = None,
     image_column: ImageColumn = None,
     jobs: Jobs = None,
@@ -69,18 +79,18 @@ def run(
 ) -> None:
     """Sweep features and models, and write a report and a model.
 
-    Features: pixels, histogram, color, lbp, hog, embedding, or several joined by +. Models: bernoulli, knn, gaussian,
-    logistic, svm. Those left out are chosen from the data.
+    Features: pixels, histogram, color, lbp, hog, dino, embedding, or several joined by +. Models: bernoulli, knn,
+    gaussian, logistic, svm. Those left out are searched for.
     """
     flags = {name: value for name, value in locals().items() if name not in ("config", "dry_run")}
-    from imgsweep_orchestrator.cli.run import estimate_sweep, run_sweep
+    from imgsweep_orchestrator.cli.run import Request, estimate_sweep, run_sweep
     from imgsweep_orchestrator.output.terminal import print_estimate, print_results
 
     if dry_run:
-        return print_estimate(estimate_sweep(flags, config))
-    results = run_sweep(flags, config)
-    print_results(results)
-    raise typer.Exit(results["best"] is None)
+        return print_estimate(estimate_sweep(Request.of(flags, config)))
+    finished = run_sweep(Request.of(flags, config), began=BEGAN)
+    print_results(finished.results, finished.folder)
+    raise typer.Exit(130 if finished.interrupted else finished.results.best is None)
 
 
 @app.command()
@@ -109,6 +119,7 @@ def evaluate(
     include: Include = None,
     exclude: Exclude = None,
     group: Group = None,
+    label: Label = None,
     label_column: LabelColumn = None,
     image_column: ImageColumn = None,
     jobs: Jobs = None,
@@ -122,7 +133,7 @@ def evaluate(
     from imgsweep_orchestrator.output.terminal import print_results
     from imgsweep_orchestrator.settings import resources_from, source_from
 
-    print_results(evaluate(model, source_from(flags), out, resources_from(flags)))
+    print_results(*evaluate(model, source_from(flags), out, resources_from(flags)))
 
 
 @app.command()
@@ -195,6 +206,7 @@ def eigen(
     out: OutFolder = None,
     include: Include = None,
     exclude: Exclude = None,
+    label: Label = None,
     label_column: LabelColumn = None,
     image_column: ImageColumn = None,
     jobs: Jobs = None,
@@ -260,7 +272,7 @@ def main() -> None:
     try:
         app()
     except (ImgsweepError, OSError) as error:
-        print(f"Error: {plain(str(error))}", file=sys.stderr)
+        print(f"Error: {plain(str(error))}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except MemoryError as error:
         sys.exit(f"Error: out of memory ({error}); try a smaller feature, fewer images or fewer --jobs")

@@ -18,8 +18,9 @@ from imgsweep_orchestrator.output.folder import check_folder, run_folder
 from imgsweep_orchestrator.output.merge import work_done
 from imgsweep_orchestrator.output.report.eigen import write_eigen_report
 from imgsweep_orchestrator.output.tables import write_skipped
-from imgsweep_orchestrator.plan.images import Images, open_source
-from imgsweep_orchestrator.settings import Resources, Source
+from imgsweep_orchestrator.plan.features import matrix_of
+from imgsweep_orchestrator.plan.images import open_source, survey_images
+from imgsweep_orchestrator.settings import Resources, Source, arguments
 from imgsweep_orchestrator.text import write_table
 from imgsweep_tasks.steps.explore import read_eigen
 from imgsweep_tasks.store.given import put_given
@@ -47,13 +48,13 @@ def eigen(
 
     def plan(scheduler: Scheduler) -> Params:
         store = scheduler.store
-        images = Images.survey(scheduler, dataset, lambda look: [pixel_extractor(look, size)[0]])
+        images = survey_images(scheduler, dataset, lambda look: [pixel_extractor(look, size)[0]])
         readable = images.dataset
         extractor, shape = pixel_extractor(images.look, size)
         count = checked_count(components, len(readable), extractor.width)
         settings = {"shape": list(shape), "components": count, "standardize": standardize}
         extracting = images.extract_units([extractor])
-        matrix = put_given(store, {"parts": [images.part(extractor)]}, {"rows": np.arange(len(readable))})
+        matrix = put_given(store, matrix_of([images.part(extractor)]), {"rows": np.arange(len(readable))})
         fit = Unit("eigen", {"matrix": matrix, **settings, "version": __version__}, f"{count} components", extracting)
         blocks = [
             Unit(
@@ -69,9 +70,9 @@ def eigen(
         found = read_eigen(store.arrays(fit.key))
         shards = [{"values": store.arrays(block.key)["weights"]} for block in blocks]
         weights = Matrix([Part(shards, count)], np.arange(len(readable)))
-        arguments = [*_source_arguments(source), "--components", count, *["--no-standardize"] * (not standardize)]
+        words = [*arguments(source), "--components", count, *["--no-standardize"] * (not standardize)]
         results = {
-            **heading("eigen", key_of(images.digest, fit.key), [*arguments, *["--size", size] * bool(size)], settings),
+            **heading("eigen", key_of(images.digest, fit.key), [*words, *["--size", size] * bool(size)], settings),
             "data": {"source": source.data, "count": len(readable), "notes": readable.notes},
             "classes": readable.classes,
             "explained_variance_ratio": found.explained_variance_ratio.tolist(),
@@ -84,7 +85,7 @@ def eigen(
                 np.save(draft / f"{name}.npy", array)
             _save_rows(draft / "projections.npy", weights)
             write_table(draft / "images.csv", ["image", "label"], _labelled(readable))
-            write_skipped(draft, results)
+            write_skipped(draft, results["skipped"])
             write_eigen_report(draft / "report.html", results, images, found, Workspace(store).matrix(matrix), weights)
         return {**results, "folder": str(folder)}
 
@@ -103,11 +104,3 @@ def _save_rows(path: Path, rows: Matrix) -> None:
 def _labelled(dataset: Dataset) -> Iterable[tuple[str, str]]:
     classes = [*dataset.classes, ""]
     return zip(dataset.names, (classes[label] for label in dataset.labels.tolist()), strict=True)
-
-
-def _source_arguments(source: Source) -> list[str]:
-    arguments = [source.data]
-    for key, value in source.model_dump(exclude={"data"}, exclude_none=True).items():
-        for each in value if isinstance(value, list) else [value]:
-            arguments += [f"--{key.replace('_', '-')}", each]
-    return arguments

@@ -1,27 +1,29 @@
 """`imgsweep evaluate`: a saved model on new labelled images."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from imgsweep.dataset.splits import all_groups
+from imgsweep.dataset.specimens import Specimens
 from imgsweep.errors import InputError
-from imgsweep.names import some
-from imgsweep.params import Params
-from imgsweep.pipeline.model import Answers
+from imgsweep.names import counted, some
+from imgsweep.pipeline.decoding import Decoder
+from imgsweep.pipeline.model import UNKNOWN, UNKNOWN_LABEL, UNREADABLE, Answers
 from imgsweep.pipeline.model_file import load
 from imgsweep.reading.dataset import TEST, Dataset
 from imgsweep.stats.metrics import baseline
 from imgsweep_orchestrator.cli.predict import classify
 from imgsweep_orchestrator.engine.scheduler import Scheduler
 from imgsweep_orchestrator.engine.session import run_plan
+from imgsweep_orchestrator.output.description import describe
+from imgsweep_orchestrator.output.evidence import Evidence, Scored
 from imgsweep_orchestrator.output.folder import EVALUATION_FILES, check_folder, run_folder
-from imgsweep_orchestrator.output.merge import Evidence, Scored, identification, test_scores, work_done
+from imgsweep_orchestrator.output.merge import identification, test_scores, work_done
 from imgsweep_orchestrator.output.report import write_report
+from imgsweep_orchestrator.output.results import Results, Trial
 from imgsweep_orchestrator.output.tables import write_tables
-from imgsweep_orchestrator.plan.images import Images, open_source
+from imgsweep_orchestrator.plan.images import Images, open_source, survey_images
 from imgsweep_orchestrator.plan.relatives import find_relatives
 from imgsweep_orchestrator.settings import Resources, Source
 from imgsweep_tasks.unit import key_of
@@ -29,41 +31,57 @@ from imgsweep_tasks.unit import key_of
 METRIC = "balanced_accuracy"
 
 
-def evaluate(model_path: Path, source: Source, out: Path | None, resources: Resources) -> Params:
+def evaluate(model_path: Path, source: Source, out: Path | None, resources: Resources) -> tuple[Results, Path]:
     model = load(model_path)
     if out:
         check_folder(out, EVALUATION_FILES)
     dataset = _on_classes(_test_part(open_source(source)), list(model.classes))
 
-    def plan(scheduler: Scheduler) -> Params:
-        images, answers = Images.survey(scheduler, dataset), list[Answers]()
-        shards = [unit.shards[0] for unit in images.surveys]
-        classify(scheduler, model_path, dataset, shards, lambda _, own: answers.append(own))
-        predicted = np.delete(np.concatenate([own.predicted for own in answers]), list(images.unreadable))
-        if (predicted < 0).any():
-            raise InputError(f"{images.dataset.names[predicted.argmin()]} cannot be decoded; remove it")
-        readable, duplicates = images.dataset, find_relatives(scheduler, images).copy_of
-        groups, classes = all_groups(readable, duplicates), len(readable.classes)
-        test = test_scores(readable.labels, predicted, groups, classes, METRIC)
-        results = {
+    def plan(scheduler: Scheduler) -> tuple[Results, Path]:
+        images = survey_images(scheduler, dataset, decoder=model.only(Decoder), sketch=True)
+        images, predicted = _predicted(scheduler, model_path, dataset, images)
+        readable, kinship = images.dataset, find_relatives(scheduler, images)
+        classes = len(readable.classes)
+        test = test_scores(readable.labels, predicted, Specimens.find(readable, kinship).of, classes, METRIC)
+        results = Results(
             **identification("evaluation", key_of(images.digest, model.description, predicted.tolist())),
-            **images.describe(duplicates, source.data, []),
-            "images": {"train": 0, "test": len(readable)},
-            "metric": METRIC,
-            "baseline": {"cv": None, "test": baseline(readable.labels, readable.labels, classes)},
-            "trials": [{**model.description, "status": "ok", "seconds": 0.0, "cv": None, "test": test}],
-            "best": 0,
+            **dict(describe(images, kinship, source.data, [])),
+            images={"train": 0, "test": len(readable)},
+            metric=METRIC,
+            baseline={"cv": None, "test": baseline(readable.labels, readable.labels, classes)},
+            trials=[Trial(**model.description, status="ok", seconds=0.0, cv=None, test=test)],
+            best=0,
             **work_done(scheduler),
-        }
-        scored = Scored(np.arange(len(readable)), predicted)
-        evidence = Evidence(readable, images.look, partial(images.miniatures, scheduler.store), test={0: scored})
-        folder = out or Path("runs") / f"evaluation-{results['id'][:6]}"
-        with run_folder(folder, results) as draft:
+        )
+        evidence = Evidence.of(scheduler.store, images, {0: Scored(np.arange(len(readable)), predicted)}, {})
+        folder = out or Path("runs") / f"evaluation-{results.id[:6]}"
+        with run_folder(folder, results.to_json()) as draft:
             write_tables(draft, results, evidence)
             write_report(draft / "report.html", results, evidence)
-        return {**results, "folder": str(folder)}
+        return results, folder
 
     return run_plan(plan, resources, title="evaluate")
+
+
+def _predicted(scheduler: Scheduler, model_path: Path, listed: Dataset, images: Images) -> tuple[Images, np.ndarray]:
+    """Each readable image's class. If some get no answer, the images gain a class for that, which is always wrong."""
+    answers: list[Answers] = []
+    classify(scheduler, model_path, listed, images.shards, lambda _, own: answers.append(own))
+    reasons = {
+        shard.rows.start + position: reason
+        for shard, own in zip(images.shards, answers, strict=True)
+        for position, reason in (own.errors | own.misfits).items()
+    }
+    predicted = np.concatenate([own.predicted for own in answers])[images.listed]
+    dataset = images.dataset
+    for row in np.flatnonzero(predicted == UNREADABLE):
+        raise InputError(f"the model cannot take {dataset.names[row]}: {reasons[images.listed[row]]}")
+    if len(unknown := np.flatnonzero(predicted == UNKNOWN)):
+        example = f"{dataset.names[unknown[0]]}: {reasons[images.listed[unknown[0]]]}"
+        note = f"No answer, which counts as wrong, for {counted(len(unknown), 'image')} such as {example}."
+        predicted[unknown] = len(dataset.classes)
+        dataset = replace(dataset, classes=[*dataset.classes, UNKNOWN_LABEL], notes=[*dataset.notes, note])
+    return replace(images, dataset=dataset), predicted
 
 
 def _test_part(dataset: Dataset) -> Dataset:

@@ -126,7 +126,7 @@ def run_work(work: Work, dataset: Dataset, out: Path | None, resources: Resource
                     (draft / result["file"]).write_bytes(files[ending].data)
                 if PREVIEW in files:
                     shown.append((image, files))
-            write_skipped(draft, results)
+            write_skipped(draft, results["skipped"])
             write_plates_report(draft / "report.html", results, shown)
         return {**results, "folder": str(folder)}
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from imgsweep import __version__
 from imgsweep.errors import InputError
-from imgsweep.pipeline.model import Answers
+from imgsweep.pipeline.model import UNREADABLE, Answers
 from imgsweep.pipeline.model_file import load, locate
 from imgsweep.reading.dataset import Dataset
 from imgsweep.reading.files import File
@@ -42,8 +42,11 @@ def predict(model_path: Path, paths: Sequence[str], out: Path | None, resources:
         names = dataset.names[shard.rows.start : shard.rows.stop]
         for position, reason in answers.errors.items():
             print(plain(f"Skipped {names[position]}: {reason}"), file=sys.stderr)
+        for position, reason in list(answers.misfits.items())[:1]:
+            more = f" and {len(answers.misfits) - 1:,} more" * (len(answers.misfits) > 1)
+            print(plain(f"No answer for {names[position]}{more}: {reason}"), file=sys.stderr)
         answered = zip(names, answers.predicted.tolist(), answers.confidence.tolist(), strict=True)
-        rows = [(name, model.classes[label], _share(sure)) for name, label, sure in answered if label >= 0]
+        rows = [(name, model.label(label), _share(sure)) for name, label, sure in answered if label != UNREADABLE]
         write_rows(file, rows)
         written += len(rows)
 
@@ -76,7 +79,8 @@ def classify(
         batch, args = shards[start : start + BATCH_SHARDS], {"model": model.key, "version": __version__}
         units = [Unit("predict", {**args, "shard": s.key}, shard_title(dataset, s), shards=[model, s]) for s in batch]
         for shard, unit, outcome in zip(batch, units, scheduler.require(units), strict=True):
-            take(shard, Answers(**scheduler.store.arrays(unit.key), errors=dict(outcome.result["errors"])))
+            errors, misfits = dict(outcome.result["errors"]), dict(outcome.result["misfits"])
+            take(shard, Answers(**scheduler.store.arrays(unit.key), errors=errors, misfits=misfits))
 
 
 def _share(value: float) -> str:

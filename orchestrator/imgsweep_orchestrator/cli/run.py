@@ -2,99 +2,129 @@
 
 import os
 import re
-from collections.abc import Callable
-from functools import cache
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from imgsweep.dataset.splits import check_splittable
+from imgsweep.names import counted
 from imgsweep.params import Params
 from imgsweep.pipeline.model_file import save
 from imgsweep.reading.dataset import Dataset
 from imgsweep.reading.sources import from_arrays
-from imgsweep_orchestrator.engine.scheduler import Scheduler, with_needs
+from imgsweep_orchestrator.engine.scheduler import Scheduler
 from imgsweep_orchestrator.engine.session import run_plan
+from imgsweep_orchestrator.output import words
+from imgsweep_orchestrator.output.description import describe
+from imgsweep_orchestrator.output.evidence import gather_evidence
 from imgsweep_orchestrator.output.folder import SWEEP_FILES, check_folder, run_folder
 from imgsweep_orchestrator.output.merge import merge
 from imgsweep_orchestrator.output.report import write_report
+from imgsweep_orchestrator.output.results import Description, Results
+from imgsweep_orchestrator.output.story import search_facts
 from imgsweep_orchestrator.output.tables import write_tables
-from imgsweep_orchestrator.plan.grid import check_grid
+from imgsweep_orchestrator.plan.bench import Bench
+from imgsweep_orchestrator.plan.experiment import Experiment, set_up
+from imgsweep_orchestrator.plan.finals import hold_finals
+from imgsweep_orchestrator.plan.grid import Table, parse_grid
 from imgsweep_orchestrator.plan.images import open_source
-from imgsweep_orchestrator.plan.sweep import build_model, rehearse, search, set_up
-from imgsweep_orchestrator.plan.trials import Trials
-from imgsweep_orchestrator.settings import Resources, Settings, sweep_options, to_toml
+from imgsweep_orchestrator.plan.saving import build_model
+from imgsweep_orchestrator.search.allowance import Allowance
+from imgsweep_orchestrator.search.driver import Search, first_features
+from imgsweep_orchestrator.search.estimate import Estimate, estimate
+from imgsweep_orchestrator.settings import Resources, Settings, portable, sweep_options, to_toml
 
-PROCESS_BYTES = 300 << 20  # a worker's libraries and buffers
+
+@dataclass(frozen=True)
+class Request:
+    """A sweep that has passed every check that needs no image."""
+
+    open_data: Callable[[], Dataset]  # left to be called while the processes start
+    settings: Settings
+    tables: Sequence[Table]
+    resources: Resources
+    out: Path | None
+
+    @classmethod
+    def of(cls, flags: Params, config: str | os.PathLike[str] | None) -> "Request":
+        arrays = flags["data"] if isinstance(flags.get("data"), tuple) else None
+        settings, resources, out = sweep_options({**flags, "data": "arrays"} if arrays else flags, config)
+        tables = parse_grid(settings)
+        if out:
+            check_folder(out, SWEEP_FILES)
+
+        @cache
+        def open_data() -> Dataset:
+            dataset = from_arrays(*arrays) if arrays else open_source(settings)
+            check_splittable(dataset)
+            return dataset
+
+        return cls(open_data, settings, tables, resources, out)
+
+    @property
+    def title(self) -> str:
+        return re.sub(r"[^\w-]+", "-", Path(self.settings.data).resolve().stem)[:40] or "images"
 
 
-def run_sweep(flags: Params, config: str | os.PathLike[str] | None) -> Params:
-    dataset, settings, resources, out = _checked(flags, config)
+@dataclass(frozen=True)
+class Finished:
+    results: Results
+    folder: Path
+    written: Params  # results.json, as it stands in the folder
 
-    def plan(scheduler: Scheduler) -> Params:
-        findings = search(scheduler, set_up(scheduler, dataset(), settings))
-        experiment, best = findings.experiment, findings.best
-        results, evidence = merge(scheduler, findings)
-        folder = out or Path("runs") / f"{_short_name(settings.data)}-{results['id'][:6]}"
-        with run_folder(folder, results) as draft:
-            (draft / "sweep.toml").write_text(to_toml(experiment.settings), encoding="utf-8", errors="backslashreplace")
+    @property
+    def interrupted(self) -> bool:
+        return bool(self.results.search and self.results.search.stopped == "interrupt")
+
+
+def run_sweep(request: Request, *, began: float | None = None) -> Finished:
+    """A budget counts from `began`, on the monotonic clock."""
+    resources, began = request.resources, began or time.monotonic()
+
+    def plan(scheduler: Scheduler) -> Finished:
+        experiment = set_up(scheduler, request.open_data(), request.settings, partial(first_features, request.tables))
+        described = _introduce(scheduler, experiment)
+        bench = Bench.of(scheduler, experiment, offline=resources.offline)
+        allowance = Allowance.of(resources.budget, began, lambda: scheduler.runner.slots)
+        story = Search(bench, request.tables, allowance).run()
+        findings = hold_finals(bench, experiment, winner_only=bool(story.stopped))
+        evidence = gather_evidence(scheduler.store, experiment, findings)
+        results = merge(
+            experiment, described, bench, findings, evidence, search_facts(story, request.settings, allowance)
+        )
+        folder, written = request.out or Path("runs") / f"{request.title}-{results.id[:6]}", results.to_json()
+        with run_folder(folder, written) as draft:
+            toml = to_toml(Settings(**written["settings"]))
+            (draft / "sweep.toml").write_text(toml, encoding="utf-8", errors="backslashreplace")
             write_tables(draft, results, evidence)
-            if best is not None:
-                trial, labels = findings.trials[best] if findings.trials else None, experiment.training.labels
-                model = build_model(scheduler, experiment, experiment.grid[best], findings.refits[best], trial, labels)
+            if (best := findings.best) is not None:
+                fitted = findings.attempts[best].combination, findings.refits[best], findings.calibration
+                model = build_model(scheduler.store, experiment.images, *fitted, experiment.training.labels)
                 save(model, draft / "model.imgsweep")
             write_report(draft / "report.html", results, evidence)
-        return {**results, "folder": str(folder)}
+        return Finished(results, folder, written)
 
-    return run_plan(plan, resources, title=_short_name(settings.data), first=dataset)
-
-
-def estimate_sweep(flags: Params, config: str | os.PathLike[str] | None) -> Params:
-    """Survey the images, and count the rest."""
-    dataset, settings, resources, _ = _checked(flags, config)
-
-    def plan(scheduler: Scheduler) -> Params:
-        experiment, undone = rehearse(scheduler, dataset(), settings)
-        planner = Trials(scheduler.store, experiment.training, experiment.features, experiment.grid)
-        trials = [planner.trial(one, settings.metric) for one in experiment.grid if experiment.split.folds]
-        leaders = {one.model.name: one for one in experiment.grid}.values()  # stand-ins for the families' best
-        refits = [planner.refit(one, experiment.split.test) for one in leaders]
-        to_do = [*undone, *scheduler.missing(trials)]
-        refitting = with_needs(unit for refit in refits for unit in (refit.unit, *refit.tests)).keys() - with_needs(
-            trials
-        )
-        widths = {repr(e): e.width for feature in experiment.features.values() for e in feature.extractors}
-        images = len(experiment.images.dataset)
-        return {
-            "combinations": len(experiment.grid),
-            "cached": len(scheduler.outcomes),
-            "to_do": len(to_do),
-            "refits": len(refitting),
-            "memory": PROCESS_BYTES + planner.largest_block,
-            "disk": images * (4 * sum(widths.values()) + 12 * len(trials)) + planner.disk,
-        }
-
-    return run_plan(
-        plan, resources.model_copy(update={"broker": None}), title=_short_name(settings.data), first=dataset
-    )
+    return run_plan(plan, resources, title=request.title, first=request.open_data)
 
 
-def _checked(
-    flags: Params, config: str | os.PathLike[str] | None
-) -> tuple[Callable[[], Dataset], Settings, Resources, Path | None]:
-    """The data set is left to be opened while the processes start."""
-    arrays = flags["data"] if isinstance(flags.get("data"), tuple) else None
-    settings, resources, out = sweep_options({**flags, "data": "arrays"} if arrays else flags, config)
-    check_grid(settings)
-    if out:
-        check_folder(out, SWEEP_FILES)
+def estimate_sweep(request: Request) -> Estimate:
+    """Survey and split the images, on this machine, and count the rest."""
 
-    @cache
-    def dataset() -> Dataset:
-        opened = from_arrays(*arrays) if arrays else open_source(settings)
-        check_splittable(opened, settings.test_size, settings.folds, settings.seed)
-        return opened
+    def plan(scheduler: Scheduler) -> Estimate:
+        experiment = set_up(scheduler, request.open_data(), request.settings, lambda look: [])
+        _introduce(scheduler, experiment)
+        return estimate(Bench.of(scheduler, experiment, offline=True), experiment, request.tables)
 
-    return dataset, settings, resources, out
+    here = request.resources.model_copy(update={"broker": None})
+    return run_plan(plan, here, title=request.title, first=request.open_data)
 
 
-def _short_name(data: str) -> str:
-    return re.sub(r"[^\w-]+", "-", Path(data).resolve().stem)[:40] or "images"
+def _introduce(scheduler: Scheduler, experiment: Experiment) -> Description:
+    split = experiment.split
+    described = describe(experiment.images, experiment.kinship, portable(experiment.settings)["data"], experiment.notes)
+    parts = f"{len(split.train):,} to train on in {counted(split.folds, 'fold')}, {len(split.test):,} to test on."
+    for line in (words.about_images(described), words.class_counts(described), *words.data_problems(described), parts):
+        scheduler.progress.note(line)
+    return described

@@ -1,10 +1,11 @@
 """Runs each unit that the store lacks, once the units it needs are done."""
 
 import heapq
+import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from imgsweep.errors import ImgsweepError
 from imgsweep_orchestrator.engine.progress import Progress
@@ -13,6 +14,10 @@ from imgsweep_tasks.store import LostEntry, Store
 from imgsweep_tasks.unit import Outcome, Unit
 
 MOST_CRASHES = 3
+
+
+class OutOfTime(Exception):
+    """The scheduler's deadline has passed."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ class Scheduler:
         self.outcomes: dict[str, Outcome] = {}
         self.computed: dict[str, Span] = {}
         self.began = time.monotonic()
+        self.deadline = math.inf  # on the same clock
 
     def run(self, units: Sequence[Unit]) -> list[Outcome]:
         """One phase. A unit whose need failed fails with it; all others finish."""
@@ -71,7 +77,10 @@ class Scheduler:
         outcomes = self.run(units)
         for unit, outcome in zip(units, outcomes, strict=True):
             if not outcome.ok:
-                raise ImgsweepError(f"{unit.name}: {outcome.error}")
+                error = ImgsweepError(f"{unit.name}: {outcome.error}")
+                if outcome.traceback:
+                    error.add_note(outcome.traceback)
+                raise error
         return outcomes
 
     def missing(self, units: Sequence[Unit]) -> list[Unit]:
@@ -120,11 +129,13 @@ class Scheduler:
 
         self.progress.expect(units)
         while pending:
+            if time.monotonic() > self.deadline:
+                raise OutOfTime
             starting: list[Unit] = []
             while ready and self.runner.room() > len(starting):
                 unit = units[heapq.heappop(ready)[-1]]
                 if failure := next((o for need in unit.needs if not (o := self.outcomes[need.key]).ok), None):
-                    settle(unit, Outcome(failure.status, error=failure.error))
+                    settle(unit, replace(failure, worker=""))
                 else:
                     starting.append(unit)
             self.runner.send(starting)

@@ -18,7 +18,8 @@ from imgsweep_orchestrator.output.drafts import at_home
 
 RESULTS = "results.json"
 MODEL = "model.imgsweep"
-EVALUATION_FILES = (RESULTS, "report.html", "results.csv", "predictions.csv", "duplicates.csv", "skipped.csv")
+_TABLES = ("results.csv", "predictions.csv", "duplicates.csv", "relatives.csv", "skipped.csv")
+EVALUATION_FILES = (RESULTS, "report.html", *_TABLES)
 SWEEP_FILES = (*EVALUATION_FILES, "suspects.csv", "sweep.toml", MODEL)
 
 

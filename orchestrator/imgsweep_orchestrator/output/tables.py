@@ -6,41 +6,45 @@ from pathlib import Path
 
 import numpy as np
 
-from imgsweep.params import Params
 from imgsweep.spec import Choice
 from imgsweep.stats.metrics import METRICS
-from imgsweep_orchestrator.output.merge import Evidence, suspects
+from imgsweep_orchestrator.output.evidence import Evidence, suspects
+from imgsweep_orchestrator.output.results import Results, Skipped
 from imgsweep_orchestrator.text import write_table
 
 
-def write_tables(folder: Path, results: Params, evidence: Evidence) -> None:
-    trials, best, dataset = results["trials"], results["best"], evidence.dataset
-    keys = list(dict.fromkeys(key for trial in trials for key in trial["model"] if key != "name"))
-    scores = [(part, metric) for part in ("cv", "test") for metric in METRICS]
-    header = ["trial", "feature", "model", *keys, "status", *(f"{part}_{metric}" for part, metric in scores)]
+def write_tables(folder: Path, results: Results, evidence: Evidence) -> None:
+    trials, dataset = results.trials, evidence.dataset
+    best = -1 if results.best is None else results.best
+    keys = list(dict.fromkeys(key for trial in trials for key in trial.model if key != "name"))
+    scores = [f"{part}_{metric}" for part in ("cv", "test") for metric in METRICS]
+    header = ["trial", "feature", "model", *keys, "status", *scores, "tied", "size", "seconds", "error"]
     rows = (
         [
             index,
-            str(Choice.from_json(trial["feature"])),
-            trial["model"]["name"],
-            *(trial["model"].get(key) for key in keys),
-            trial["status"],
-            *(trial[part] and round(trial[part][metric], 6) for part, metric in scores),
-            *(trial.get(key) for key in ("tied", "size")),
-            round(trial["seconds"], 3),
-            trial.get("error"),
+            str(Choice.from_json(trial.feature)),
+            trial.model["name"],
+            *(trial.model.get(key) for key in keys),
+            trial.status,
+            *(trial.cv and round(trial.cv[metric], 6) for metric in METRICS),
+            *(trial.test and round(trial.test.score(metric), 6) for metric in METRICS),
+            trial.tied,
+            trial.size,
+            round(trial.seconds, 3),
+            trial.error,
         ]
         for index, trial in enumerate(trials)
     )
-    write_table(folder / "results.csv", [*header, "tied", "size", "seconds", "error"], rows)
+    write_table(folder / "results.csv", header, rows)
     write_table(folder / "predictions.csv", ["image", "label", "split", "predicted"], _predictions(evidence, best))
-    write_skipped(folder, results)
-    copies = (
-        [number, image, label, copies["conflicting"]]
-        for number, copies in enumerate(results["duplicates"], start=1)
-        for image, label in zip(copies["images"], copies["labels"], strict=True)
-    )
-    write_table(folder / "duplicates.csv", ["set", "image", "label", "conflicting"], copies)
+    write_skipped(folder, results.skipped)
+    for name, sets in (("duplicates.csv", results.duplicates), ("relatives.csv", results.relatives)):
+        members = (
+            [number, image, label, one.conflicting]
+            for number, one in enumerate(sets, start=1)
+            for image, label in zip(one.images, one.labels, strict=True)
+        )
+        write_table(folder / name, ["set", "image", "label", "conflicting"], members)
     if (scored := evidence.train.get(best)) and scored.label_margin is not None:
         places = suspects(scored)
         doubts = (
@@ -52,8 +56,8 @@ def write_tables(folder: Path, results: Params, evidence: Evidence) -> None:
         write_table(folder / "suspects.csv", ["image", "label", "predicted", "margin"], doubts)
 
 
-def write_skipped(folder: Path, results: Params) -> None:
-    write_table(folder / "skipped.csv", ["image", "reason"], ([s["path"], s["reason"]] for s in results["skipped"]))
+def write_skipped(folder: Path, skipped: list[Skipped]) -> None:
+    write_table(folder / "skipped.csv", ["image", "reason"], ([s["path"], s["reason"]] for s in skipped))
 
 
 def _predictions(evidence: Evidence, trial: int) -> Iterator[tuple[str, ...]]:

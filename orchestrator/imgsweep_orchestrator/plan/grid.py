@@ -1,82 +1,121 @@
 """Which combinations a sweep tries."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
 
-from imgsweep.classifiers import FAMILIES, family
+from imgsweep.classifiers import family
 from imgsweep.classifiers.base import Outline
-from imgsweep.dataset.look import Look
 from imgsweep.errors import InputError
-from imgsweep.features.defaults import default_features
-from imgsweep.spec import Choice, check_grid_size, feature_parts, model_params, parse_features, parse_models
+from imgsweep.matrix import runs
+from imgsweep.params import Params
+from imgsweep.spec import Choice, Spec, check_grid_size, feature_parts, model_params, parse_features, parse_models
 from imgsweep_orchestrator.settings import Grid, Settings
+
+LONGEST_PATH = 16  # values that share one block, which bounds its size
+
+
+@dataclass(frozen=True)
+class Table:
+    """A [[grid]] table, parsed. What it leaves empty is searched for."""
+
+    features: Sequence[Choice]
+    models: Sequence[Spec]
+    dropped: bool
 
 
 @dataclass(frozen=True)
 class Combination:
     feature: Choice
     model: Choice
+    path: Sequence[float]  # the values of the swept key that it shares its work with
+
+    @cached_property
+    def identity(self) -> str:
+        """The same however the SPECs were written."""
+        transforms = self.feature.given.get("pca"), self.feature.given.get("scale", "none")
+        return repr((feature_parts(self.feature), transforms, self.model.name, model_params(self.model)))
+
+    @property
+    def unswept(self) -> Params:
+        return {key: value for key, value in model_params(self.model).items() if key != family(self.model.name).SWEPT}
 
 
-def check_grid(settings: Settings) -> None:
-    """Refuse all that can be refused before an image is read."""
+@dataclass(frozen=True)
+class Entry:
+    """One feature, and a model's SPEC that gives its swept key. It is a *line* if no other key has several values."""
+
+    feature: Choice
+    models: Spec
+
+    @classmethod
+    def of(cls, feature: Choice, models: Spec, outline: Outline) -> "Entry":
+        module = family(models.name)
+        if module.SWEPT not in models.axes:
+            models = models.with_axis(module.SWEPT, module.default_path(outline))
+        return cls(feature, models)
+
+    @cached_property
+    def combinations(self) -> list[Combination]:
+        swept = family(self.models.name).SWEPT
+        ordered = sorted(self.models.axes[swept])
+        paths = {value: ordered[run] for run in runs(len(ordered), LONGEST_PATH) for value in ordered[run]}
+        return [Combination(self.feature, model, paths[model.given[swept]]) for model in self.models.choices()]
+
+    def lines(self) -> list["Entry"]:
+        swept = family(self.models.name).SWEPT
+        path = self.models.axes[swept]
+        settings = self.models.with_axis(swept, path[:1]).choices()
+        return [Entry(self.feature, setting.spec().with_axis(swept, path)) for setting in settings]
+
+
+def parse_grid(settings: Settings) -> list[Table]:
+    """Refuses all that can be refused before an image is read."""
+    tables = [
+        Table(
+            [choice for spec in table.features for choice in parse_features(spec).choices()],
+            [parse_models(spec) for spec in table.models],
+            table.dropped,
+        )
+        for table in settings.grid
+    ]
     count, families = 0, Counter[str]()
-    for table in settings.grid:
-        features = sum(len(parse_features(spec)) for spec in table.features)
-        models = [model for spec in table.models for model in parse_models(spec)]
-        count += max(features, 1) * len(models)
-        for model in models:
-            families[model.name] += features if features and family(model.name).SWEPT in model.given else 2
+    for table in tables:
+        for spec in table.models:
+            whole = bool(table.features) and family(spec.name).SWEPT in spec.axes
+            if table.dropped and not whole:
+                raise InputError(f"a dropped [[grid]] table must name its features, and every key of '{spec}'")
+            count += max(len(table.features), 1) * spec.size
+            families[spec.name] += len(table.features) * spec.size if whole else 2
     check_grid_size(count)
-    if not settings.folds and (not all(table.models for table in settings.grid) or max(families.values()) > 1):
+    if not settings.folds and (not all(table.models for table in tables) or max(families.values()) > 1):
         raise InputError(
             "--folds 0 leaves nothing to choose by, so each model may have only one combination: name one feature "
             "and one value, as in --feature pixels --model 'knn k=1'"
         )
+    return tables
 
 
-def table_features(table: Grid, look: Look) -> list[Choice]:
-    return [choice for spec in table.features or default_features(look) for choice in parse_features(spec)]
-
-
-def spelled_out(tables: Sequence[Grid], look: Look, outline_of: Callable[[Choice], Outline]) -> list[Grid]:
-    """The same grid with every default written in, a table for each feature."""
-    grid = []
-    for table in tables:
-        for feature in table_features(table, look):
-            outline = outline_of(feature)
-            specs = table.models or _default_models(outline, insist=bool(table.features))
-            grid.append(Grid(features=[str(feature)], models=[_with_path(spec, outline) for spec in specs]))
-    return grid
-
-
-def combinations(grid: Sequence[Grid]) -> list[Combination]:
+def combinations(entries: Iterable[Entry]) -> list[Combination]:
     """In the order listed, each once."""
     found: dict[str, Combination] = {}
-    for table in grid:
-        models = [(model, model_params(model)) for spec in table.models for model in parse_models(spec)]
-        for feature in (choice for spec in table.features for choice in parse_features(spec)):
-            settled = (feature_parts(feature), feature.given.get("pca"), feature.given.get("scale", "none"))
-            for model, params in models:
-                found.setdefault(repr((settled, model.name, params)), Combination(feature, model))
-            check_grid_size(len(found))
+    for entry in entries:
+        for combination in entry.combinations:
+            found.setdefault(combination.identity, combination)
+        check_grid_size(len(found))
     return list(found.values())
 
 
-def _default_models(outline: Outline, *, insist: bool) -> list[str]:
-    """A feature that the user named meets every family, even one that it would not be paired with by default."""
-    fallback = replace(outline, sparse=False)
+def entries_of(tables: Iterable[Table]) -> list[Entry]:
+    """Of tables that leave nothing out."""
+    return [Entry(feature, spec) for table in tables for feature in table.features for spec in table.models]
+
+
+def spelled_out(entries: Iterable[Entry], *, dropped: bool) -> list[Grid]:
+    """Tables that give these entries again, in the same order."""
     return [
-        str(Choice(name, keys))
-        for name in FAMILIES
-        for keys in family(name).default_settings(fallback if insist else outline)
+        Grid(features=[feature], models=[str(entry.models) for entry in own], dropped=dropped)
+        for feature, own in groupby(entries, lambda entry: str(entry.feature))
     ]
-
-
-def _with_path(spec: str, outline: Outline) -> str:
-    first = parse_models(spec)[0]
-    module = family(first.name)
-    if module.SWEPT in first.given:
-        return spec
-    return f"{spec.strip()} {module.SWEPT}={','.join(f'{value:g}' for value in module.default_path(outline))}"

@@ -1,29 +1,31 @@
-"""The units that survey images and extract their features."""
+"""A data set's images: their shards, their survey, and the units that extract their features."""
 
 import math
 from bisect import bisect
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
-from imgsweep.dataset import survey
 from imgsweep.dataset.look import Look
-from imgsweep.dataset.splits import duplicate_sets
+from imgsweep.dataset.survey import MINIATURE_FROM, Survey
 from imgsweep.errors import InputError
+from imgsweep.names import counted
 from imgsweep.params import Params
+from imgsweep.pipeline.decoding import Decoder
 from imgsweep.pipeline.extraction import Extractor
-from imgsweep.pipeline.levels import BYTE_SCALE, Scale
+from imgsweep.pipeline.levels import Levels
 from imgsweep.reading.dataset import Dataset
+from imgsweep.reading.readable import drop_unreadable
 from imgsweep.reading.sources import open_dataset
 from imgsweep_orchestrator.engine.scheduler import Scheduler
 from imgsweep_orchestrator.engine.waves import in_waves
 from imgsweep_orchestrator.settings import Source
 from imgsweep_tasks.shards import Shard, cut_shards
-from imgsweep_tasks.steps.images import feature_key, read_surveys, survey_args
+from imgsweep_tasks.steps.images import feature_key, sketch_key, survey_key
 from imgsweep_tasks.store import Store
 from imgsweep_tasks.unit import Unit, key_of
 
@@ -33,127 +35,179 @@ ExtractorsFor = Callable[[Look], Sequence[Extractor]]
 
 
 def open_source(source: Source) -> Dataset:
-    return open_dataset(**source.model_dump(include=set(Source.model_fields)))
+    return open_dataset(**source.model_dump(include=set(Source.model_fields), exclude_none=True))
 
 
 def shard_title(dataset: Dataset, shard: Shard) -> str:
     return f"images {shard.rows.start + 1}-{shard.rows.stop} of {len(dataset)}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Images:
-    """A surveyed data set. The rows of `dataset`, and of every matrix, are its readable images."""
+    """The rows of `dataset`, of `survey` and of every matrix are the readable images."""
 
     dataset: Dataset
-    look: Look
-    surveys: Sequence[Unit]  # one a shard
+    survey: Survey
+    shards: Sequence[Shard]
     unreadable: Collection[int]  # rows of the data set as it was listed
+    decoder: Decoder
+    look: Look
+    levels: Levels
 
-    @classmethod
-    def survey(cls, scheduler: Scheduler, dataset: Dataset, wanted: ExtractorsFor | None = None) -> "Images":
-        """Features depend on how all the images look, but a few of them usually tell.
-
-        So the features that would be `wanted` on that guess are extracted along with the survey, and when the guess is
-        right each image is decoded only once. A wrong guess costs time and changes no result.
-        """
-        guessed, units = _guess(dataset, wanted) if wanted else [], list[Unit]()
-        with closing(in_waves(cut_shards(dataset.images))) as waves:
-            for shards in filter(None, waves):
-                left = [_survey_unit(dataset, shard) for shard in shards]
-                units += left
-                to_come = math.ceil(len(units) * (len(dataset) / shards[-1].rows.stop - 1))
-                scheduler.progress.foresee("extract" if guessed else "survey", to_come)
-                left.sort(key=lambda unit: -len(unit.shards[0].rows))  # so that no long one is left for the end
-                if guessed:
-                    outcomes = scheduler.run(_extract_units(left, guessed, BYTE_SCALE))
-                    left = [unit for unit, outcome in zip(left, outcomes, strict=True) if not outcome.ok]
-                scheduler.require(left)
-        arrays, errors = survey.join(read_surveys(scheduler.store, [unit.key for unit in units]))
-        return cls(*survey.summarise(dataset, arrays, errors), units, errors.keys())
+    def fitted_on(self, train: np.ndarray) -> "Images":
+        """With all that features depend on taken from these rows alone."""
+        training = self.survey[train]
+        return replace(self, look=replace(training.look(), count=len(self.survey)), levels=Levels.fit(training))
 
     @property
     def digest(self) -> str:
-        """Of the images and all that is said about them."""
+        """Of the images and all that is said about them. Run folders record it, so it never changes."""
         facts = (self.dataset.labels, self.dataset.parts, self.dataset.groups)
         described = [None if array is None else xxh3_128_hexdigest(np.int64(array).tobytes()) for array in facts]
-        return key_of([unit.args["shard"] for unit in self.surveys], self.dataset.classes, described)
+        return key_of([shard.key for shard in self.shards], self.dataset.classes, described)
 
-    def describe(self, duplicates: np.ndarray, source: str, notes: Sequence[str]) -> Params:
-        """The keys of results.json that are about the data."""
-        dataset = self.dataset
-        return {
-            "classes": dataset.classes,
-            "data": {
-                "source": source,
-                "digest": self.digest,
-                "class_sizes": np.bincount(dataset.labels, minlength=len(dataset.classes)).tolist(),
-                **asdict(self.look),
-                "scale": list(self.look.scale),
-                "notes": [*dataset.notes, *notes],
-            },
-            "skipped": [skipped.to_json() for skipped in dataset.skipped],
-            "duplicates": [
-                {
-                    "images": [dataset.names[row] for row in copies.rows],
-                    "labels": [dataset.classes[dataset.labels[row]] for row in copies.rows],
-                    "conflicting": copies.conflicting,
-                }
-                for copies in duplicate_sets(dataset, duplicates)
-            ],
-        }
+    @cached_property
+    def listed(self) -> np.ndarray:
+        """Each readable image's row in the data set as it was listed, by which shards count."""
+        return np.delete(np.arange(len(self.dataset) + len(self.unreadable)), list(self.unreadable))
 
-    def miniatures(self, store: Store, rows: Sequence[int]) -> dict[int, bytes]:
-        """The small files that the survey made of these images, if they are large."""
-        if self.look.width * self.look.height < survey.MINIATURE_FROM:
-            return {}
-        starts = [unit.shards[0].rows.start for unit in self.surveys]
-        listed = np.delete(np.arange(len(self.dataset) + len(self.unreadable)), list(self.unreadable))
+    @cached_property
+    def stages(self) -> Params:
+        """The stages before the features, as units name them. Bytes need no fit, so their features outlive a split."""
+        levels = Levels.of_bytes(self.look.bands) if (self.survey.dtype == b"uint8").all() else self.levels
+        return {"decoder": self.decoder.to_json(), "levels": levels.to_json()}
 
-        entry, found = cache(lambda shard: store.arrays(self.surveys[shard].key)), {}
-        for row in rows:
-            shard = bisect(starts, listed[row]) - 1
-            if (file := entry(shard).get(str(listed[row] - starts[shard]))) is not None:
-                found[row] = file.tobytes()
-        return found
+    def sketches(self, scheduler: Scheduler) -> list[str]:
+        """The key of each shard's sketch. Usually the survey made them."""
+        keys = [sketch_key(shard.key, self.decoder.to_json()) for shard in self.shards]
+        lacking = [
+            shard for shard, header in zip(self.shards, scheduler.store.headers(keys), strict=True) if not header
+        ]
+        scheduler.require([_survey_unit(self.dataset, shard, self.decoder, sketch=True) for shard in lacking])
+        return keys
 
     def extract_units(self, extractors: Sequence[Extractor]) -> list[Unit]:
         """For the shards that have a readable image."""
-        useful = [unit for unit in self.surveys if not all(row in self.unreadable for row in unit.shards[0].rows)]
-        return _extract_units(useful, extractors, self.look.scale)
+        useful = [shard for shard in self.shards if not all(row in self.unreadable for row in shard.rows)]
+        return [_extract_unit(self.dataset, shard, self.stages, extractors, sketch=False) for shard in useful]
 
-    def part(self, extractor: Extractor, weight: float = 1) -> Params:
+    def part(self, extractor: Extractor) -> Params:
         """A feature's columns, as `Workspace.matrix` reads them."""
         shards = [unit.makes[0] for unit in self.extract_units([extractor])]
-        return {"shards": shards, "width": extractor.width, "weight": weight}
+        return {"shards": shards, "width": extractor.width, "places": None}
+
+    def miniatures(self, store: Store, rows: Sequence[int]) -> dict[int, bytes]:
+        """The small files that the survey made of these images, if they are large."""
+        if self.look.width * self.look.height < MINIATURE_FROM:
+            return {}
+        starts = [shard.rows.start for shard in self.shards]
+        entry = cache(lambda index: store.arrays(survey_key(self.shards[index].key, self.decoder.to_json())))
+        found = {}
+        for row in rows:
+            index = bisect(starts, self.listed[row]) - 1
+            if (file := entry(index).get(str(self.listed[row] - starts[index]))) is not None:
+                found[row] = file.tobytes()
+        return found
 
 
-def _survey_unit(dataset: Dataset, shard: Shard) -> Unit:
-    return Unit("survey", survey_args(shard.key, survey.VERSION), shard_title(dataset, shard), shards=[shard])
+def survey_images(
+    scheduler: Scheduler,
+    dataset: Dataset,
+    wanted: ExtractorsFor | None = None,
+    *,
+    decoder: Decoder | None = None,
+    sketch: bool = False,
+) -> Images:
+    """Features depend on how all the images look, but a few of them usually tell.
+
+    So the features that would be `wanted` on that guess are extracted along with the survey, and when the guess is
+    right each image is decoded only once. A wrong guess costs time and changes no result.
+    """
+    decoder = decoder or Decoder.of()
+    look = _guess(dataset, decoder) if wanted else None
+    guessed = _unless_refused(wanted, look) if wanted and look else []
+    stages = {"decoder": decoder.to_json(), "levels": Levels.of_bytes(look.bands if look else None).to_json()}
+    shards: list[Shard] = []
+    with closing(in_waves(cut_shards(dataset.images))) as waves:
+        for wave in filter(None, waves):
+            shards += wave
+            to_come = math.ceil(len(shards) * (len(dataset) / wave[-1].rows.stop - 1))
+            scheduler.progress.foresee("extract" if guessed else "survey", to_come)
+            left = sorted(wave, key=lambda shard: -len(shard.rows))  # so that no long one is left for the end
+            if guessed:
+                units = [_extract_unit(dataset, shard, stages, guessed, sketch=sketch) for shard in left]
+                left = [shard for shard, outcome in zip(left, scheduler.run(units), strict=True) if not outcome.ok]
+            scheduler.require([_survey_unit(dataset, shard, decoder, sketch=sketch) for shard in left])
+    return _gathered(scheduler.store, dataset, shards, decoder)
 
 
-def _extract_units(surveys: Sequence[Unit], extractors: Sequence[Extractor], scale: Scale) -> list[Unit]:
-    features = [asdict(extractor) for extractor in extractors]
-    return [
-        Unit(
-            "extract",
-            {"shard": unit.args["shard"], "scale": list(scale), "features": features, "survey_version": survey.VERSION},
-            unit.title,
-            shards=unit.shards,
-            makes=[*(feature_key(unit.args["shard"], list(scale), feature) for feature in features), unit.key],
+def _gathered(store: Store, dataset: Dataset, shards: Sequence[Shard], decoder: Decoder) -> Images:
+    keys = [survey_key(shard.key, decoder.to_json()) for shard in shards]
+    results = store.each(store.result, keys)
+    errors = {
+        shard.rows.start + position: reason
+        for shard, result in zip(shards, results, strict=True)
+        for position, reason in result["errors"]
+    }
+    notes = sorted({note for result in results for note in result["notes"]})
+    readable = drop_unreadable(replace(dataset, notes=[*dataset.notes, *notes]), errors)
+    survey = Survey.joined(store.all_arrays(keys))
+    _check_bands(readable, survey)
+    return Images(
+        dataset=readable,
+        survey=survey,
+        shards=shards,
+        unreadable=errors.keys(),
+        decoder=decoder,
+        look=survey.look(),
+        levels=Levels.fit(survey),
+    )
+
+
+def _check_bands(dataset: Dataset, survey: Survey) -> None:
+    counts, firsts = np.unique(survey.bands, return_index=True)
+    if len(counts) > 1 and not set(counts) <= {1, 3}:
+        examples = ", ".join(f"{dataset.names[row]} has {counted(survey.bands[row], 'band')}" for row in firsts[:3])
+        shared = ",".join(map(str, range(1, counts[0] + 1)))
+        raise InputError(
+            f"The images differ in their bands: {examples}. Choose bands that all have, as in --channels {shared}, "
+            "or leave some images out with --exclude."
         )
-        for unit in surveys
-    ]
 
 
-def _guess(dataset: Dataset, wanted: ExtractorsFor) -> Sequence[Extractor]:
-    """Nothing if the sample is not enough to go by: the scale of deep images depends on every one of them."""
+def _survey_unit(dataset: Dataset, shard: Shard, decoder: Decoder, *, sketch: bool) -> Unit:
+    args: Params = {"shard": shard.key, "decoder": decoder.to_json(), "sketch": sketch}
+    return Unit("survey", args, shard_title(dataset, shard), shards=[shard], makes=_surveyed(args))
+
+
+def _extract_unit(
+    dataset: Dataset, shard: Shard, stages: Params, extractors: Sequence[Extractor], *, sketch: bool
+) -> Unit:
+    features = [extractor.to_json() for extractor in extractors]
+    args = {"shard": shard.key, **stages, "sketch": sketch, "features": features}
+    makes = [*(feature_key(shard.key, feature=feature, **stages) for feature in features), *_surveyed(args)]
+    return Unit("extract", args, shard_title(dataset, shard), shards=[shard], makes=makes)
+
+
+def _surveyed(args: Params) -> list[str]:
+    keys = (survey_key, sketch_key) if args["sketch"] else (survey_key,)
+    return [key(args["shard"], args["decoder"]) for key in keys]
+
+
+def _guess(dataset: Dataset, decoder: Decoder) -> Look | None:
+    """None if a sample is not enough to go by: the levels of deep images depend on the split."""
     count = SAMPLE_IMAGES
     if not isinstance(dataset.images, np.ndarray):
         count = min(SAMPLE_BYTES // (len(dataset.images[0].read()) + 1) + 1, count)
-    sample = dataset.subset(np.unique(np.linspace(0, len(dataset) - 1, count, dtype=int)))
-    shard = sample.images if isinstance(sample.images, np.ndarray) else [file.read() for file in sample.images]
+    sample = dataset.subset(np.unique(np.linspace(0, len(dataset) - 1, count, dtype=int))).images
+    batches = list(decoder.apply(sample if isinstance(sample, np.ndarray) else [file.read() for file in sample], {}))
+    if not batches or any(batch.pixels.dtype != np.uint8 for batch in batches):
+        return None
+    return replace(Survey.joined([vars(Survey.of(batch)) for batch in batches]).look(), count=len(dataset))
+
+
+def _unless_refused(wanted: ExtractorsFor, look: Look) -> Sequence[Extractor]:
     try:
-        look = survey.summarise(replace(sample, skipped=[]), *survey.join([survey.survey_shard(shard)]))[1]
-        return wanted(replace(look, count=len(dataset))) if look.scale == BYTE_SCALE else []
+        return wanted(look)
     except InputError:  # if it holds for all the images, it is raised again after the survey
         return []

@@ -11,7 +11,6 @@ from imgsweep.dataset.relatives.names import named_alike
 from imgsweep.matrix import runs
 from imgsweep_orchestrator.engine.scheduler import Scheduler
 from imgsweep_orchestrator.plan.images import Images
-from imgsweep_tasks.steps.relatives import sketch_args
 from imgsweep_tasks.store.given import put_given
 from imgsweep_tasks.unit import Unit
 
@@ -20,10 +19,7 @@ VERIFY_UNITS, FEWEST_PAIRS, MOST_PAIRS = 32, 128, 4096  # so many units, unless 
 
 
 def find_relatives(scheduler: Scheduler, images: Images) -> Kinship:
-    sketching = [Unit("sketch", sketch_args(one.shards[0].key), one.title, shards=one.shards) for one in images.surveys]
-    scheduler.require(sketching)
-    sketches = [unit.key for unit in sketching]
-    return search_sketches(scheduler, sketches, images.dataset.names)
+    return search_sketches(scheduler, images.sketches(scheduler), images.dataset.names)
 
 
 def search_sketches(scheduler: Scheduler, sketches: list[str], names: Sequence[str]) -> Kinship:

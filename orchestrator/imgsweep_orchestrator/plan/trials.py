@@ -1,25 +1,23 @@
 """The units that cross-validate, refit and test combinations. Equal work gets equal keys, and so is done once."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from imgsweep.classifiers import family
+from imgsweep.classifiers import FAMILIES, family
 from imgsweep.classifiers.base import Block, Outline
+from imgsweep.dataset.splits import keep_classes_fitted
 from imgsweep.matrix import Spread, runs
 from imgsweep.params import Params
 from imgsweep.spec import Choice, model_params
-from imgsweep_orchestrator.plan.features import Feature
+from imgsweep_orchestrator.plan.features import Columns, FeatureBank
 from imgsweep_orchestrator.plan.grid import Combination
-from imgsweep_tasks.store import Store
 from imgsweep_tasks.store.given import put_given
 from imgsweep_tasks.unit import Unit
 
-LONGEST_PATH = 16  # values that share one block, which bounds its size
 TEST_ROWS = 2500  # in a unit
-FEWEST_COMPONENTS = 256  # that a decomposition keeps, so that a pca= added later seldom needs another
+COMPONENTS_STEP = 256  # a decomposition keeps a multiple of so many, so that most values of pca= share one
 
 
 @dataclass(frozen=True)
@@ -29,21 +27,28 @@ class Training:
     rows: np.ndarray
     y: np.ndarray
     fold: np.ndarray
+    specimens: np.ndarray
     labels: np.ndarray
 
     @classmethod
-    def of(cls, all_labels: np.ndarray, rows: np.ndarray, fold: np.ndarray) -> "Training":
-        labels, y = np.unique(all_labels[rows], return_inverse=True)
-        return cls(rows, y.astype(np.int32), fold.astype(np.int32), labels)
+    def of(cls, rows: np.ndarray, labels: np.ndarray, fold: np.ndarray, specimens: np.ndarray) -> "Training":
+        """The other arrays have an item for each of the rows."""
+        present, y = np.unique(labels, return_inverse=True)
+        return cls(rows, y.astype(np.int32), fold.astype(np.int32), specimens, present)
 
-    def outline(self, feature: Feature) -> Outline:
+    def sample(self, kept: np.ndarray) -> "Training":
+        """The rows of this mask, in the same folds."""
+        fold = keep_classes_fitted(self.fold[kept], self.y[kept], self.specimens[kept])
+        return Training.of(self.rows[kept], self.labels[self.y[kept]], fold, self.specimens[kept])
+
+    def outline(self, columns: Columns) -> Outline:
         """For a transformed feature the spread is an estimate: enough to choose a grid by."""
-        spread = feature.spread
-        if feature.transformed:
-            width, total = feature.components or spread.width, spread.total_variance
-            total = spread.width if feature.standardize else total
+        spread = columns.spread
+        if columns.transformed:
+            width = columns.components or spread.width
+            total = spread.width if columns.standardize else spread.total_variance
             spread = Spread(width, 0, total / width, total)
-        sparse = not feature.transformed and any(extractor.sparse for extractor in feature.extractors)
+        sparse = not columns.transformed and any(extractor.code.SPARSE for extractor in columns.extractors)
         return replace(Outline.of(self.y, self.fold, spread), sparse=sparse)
 
 
@@ -59,132 +64,123 @@ class View:
 
 @dataclass(frozen=True)
 class Refit:
+    columns: Columns
     unit: Unit
     projection: str | None
     tests: Sequence[Unit]
 
 
 class Trials:
-    def __init__(
-        self, store: Store, training: Training, features: Mapping[str, Feature], grid: Sequence[Combination]
-    ) -> None:
-        self.store, self.training, self.features = store, training, features
-        self.depth = max(FEWEST_COMPONENTS, *(feature.components or 0 for feature in features.values()))
-        self.largest_block, self.disk = 0, 0  # bytes, as the families expect them
+    """Plans for features that the bank has extracted."""
+
+    def __init__(self, bank: FeatureBank, training: Training, metric: str) -> None:
+        self.bank = bank
+        self.store = bank.scheduler.store
+        self.training = training
+        self.metric = metric
+        self.largest_block = 0  # bytes, as the families expect them
+        self.disk = 0
+        self._columns: dict[str, Columns] = {}
         self._views: dict[tuple[str, bool], list[View]] = {}
         self._problems: dict[str, str] = {}
         self._blocks: dict[str, list[Unit]] = {}
-        values = defaultdict(set)
-        for combination in grid:
-            values[self._line(combination)].add(combination.model.given[family(combination.model.name).SWEPT])
-        self._paths: dict[tuple[str, float], list[float]] = {}
-        for line, swept in values.items():
-            ordered = sorted(swept)
-            for run in runs(len(ordered), LONGEST_PATH):
-                self._paths.update({(line, value): ordered[run] for value in ordered[run]})
 
-    def title(self, combination: Combination) -> str:
-        return f"{combination.model} on {combination.feature}" if len(self.features) > 1 else str(combination.model)
+    def columns(self, feature: Choice) -> Columns:
+        if str(feature) not in self._columns:
+            self._columns[str(feature)] = self.bank.columns(feature)
+        return self._columns[str(feature)]
 
-    def trial(self, combination: Combination, metric: str) -> Unit:
-        feature = self.features[str(combination.feature)]
-        views = [(view, self._prepare(combination, view, fit=False)) for view in self._views_of(feature, fit=False)]
+    def outline(self, feature: Choice) -> Outline:
+        return self.training.outline(self.columns(feature))
+
+    def trial(self, combination: Combination) -> Unit:
+        columns = self.columns(combination.feature)
+        views = [(view, self._prepare(combination, view, fit=False)) for view in self._views_of(columns, fit=False)]
         args = {
             **_model_args(combination.model),
-            "problem": self._problem(feature),
+            "problem": self._problem(columns),
             "views": [{"problem": view.key, "blocks": [block.key for block in blocks]} for view, blocks in views],
-            "metric": metric,
+            "metric": self.metric,
         }
         needs = [unit for view, blocks in views for unit in (*view.needs, *blocks)]
-        return Unit("trial", args, self.title(combination), needs)
+        return Unit("trial", args, _title(combination), needs)
+
+    def calibration(self, combination: Combination) -> Unit:
+        trial = self.trial(combination)
+        return Unit("calibrate", {"problem": trial.args["problem"], "trial": trial.key}, trial.title, [trial])
 
     def refit(self, combination: Combination, test: np.ndarray) -> Refit:
-        feature, title = self.features[str(combination.feature)], self.title(combination)
-        [view] = self._views_of(feature, fit=True)
-        blocks, model = self._prepare(combination, view, fit=True), _model_args(combination.model)
+        columns, title = self.columns(combination.feature), _title(combination)
+        [view] = self._views_of(columns, fit=True)
+        blocks = self._prepare(combination, view, fit=True)
+        model = _model_args(combination.model)
         args = {**model, "problem": view.key, "blocks": [block.key for block in blocks]}
         unit = Unit("refit", args, title, [*view.needs, *blocks])
-        args = {**model, "state": unit.key, "projection": view.projection, "components": feature.components}
-        matrices = (
-            put_given(self.store, {"parts": feature.parts}, {"rows": test[run]}) for run in runs(len(test), TEST_ROWS)
-        )
-        return Refit(unit, view.projection, [Unit("test", {**args, "matrix": key}, title, [unit]) for key in matrices])
+        args = {**model, "state": unit.key, "projection": view.projection, "components": columns.components}
+        matrices = [put_given(self.store, columns.to_json(), {"rows": test[run]}) for run in runs(len(test), TEST_ROWS)]
+        tests = [
+            Unit("test", {**args, "matrix": key}, f"{title}, part {number}", [unit])
+            for number, key in enumerate(matrices, start=1)
+        ]
+        return Refit(columns, unit, view.projection, tests)
 
-    def _line(self, combination: Combination) -> str:
-        """Combinations that differ in the swept key alone lie on one line of the grid."""
-        return f"{combination.feature} {combination.model.name} {_unswept(combination.model)}"
-
-    def _problem(self, feature: Feature) -> str:
-        if (name := str(feature.choice)) not in self._problems:
+    def _problem(self, columns: Columns) -> str:
+        if (name := str(columns.choice)) not in self._problems:
             arrays = {"rows": self.training.rows, "y": self.training.y, "fold": self.training.fold}
-            self._problems[name] = put_given(
-                self.store, {"parts": feature.parts, "spread": asdict(feature.spread)}, arrays
-            )
+            self._problems[name] = put_given(self.store, columns.to_json() | {"spread": asdict(columns.spread)}, arrays)
         return self._problems[name]
 
-    def _views_of(self, feature: Feature, *, fit: bool) -> list[View]:
-        if (name := (str(feature.choice), fit)) not in self._views:
-            outline = self.training.outline(feature)
+    def _views_of(self, columns: Columns, *, fit: bool) -> list[View]:
+        if (name := (str(columns.choice), fit)) not in self._views:
+            outline = self.training.outline(columns)
             folds = [None] if fit else range(len(outline.fold_sizes))
             self._views[name] = (
-                [self._transformed(feature, outline, fold) for fold in folds]
-                if feature.transformed
-                else [View(self._problem(feature), outline)]
+                [self._transformed(columns, outline, fold) for fold in folds]
+                if columns.transformed
+                else [View(self._problem(columns), outline)]
             )
         return self._views[name]
 
-    def _transformed(self, feature: Feature, outline: Outline, fold: int | None) -> View:
-        where, title = {"problem": self._problem(feature), "fold": fold}, str(feature.choice)
-        depth = feature.components and self.depth
-        decompose = Unit("decompose", {**where, "standardize": feature.standardize, "depth": depth}, title)
-        project = Unit(
-            "project", {**where, "projection": decompose.key, "components": feature.components}, title, [decompose]
-        )
+    def _transformed(self, columns: Columns, outline: Outline, fold: int | None) -> View:
+        where = {"problem": self._problem(columns), "fold": fold}
+        title = f"{columns.choice}, {'all folds' if fold is None else f'fold {fold + 1}'}"
+        depth = columns.components and -(-columns.components // COMPONENTS_STEP) * COMPONENTS_STEP
+        decompose = Unit("decompose", {**where, "standardize": columns.standardize, "depth": depth}, title)
+        args = {**where, "projection": decompose.key, "components": columns.components}
+        project = Unit("project", args, title, [decompose])
         fold_sizes = [] if fold is None else [outline.fold_sizes[fold]]
         self.disk += 4 * outline.rows * outline.width
         return View(project.key, replace(outline, fold_sizes=fold_sizes, final=fold is None), [project], decompose.key)
 
     def _prepare(self, combination: Combination, view: View, *, fit: bool) -> list[Unit]:
-        choice, line = combination.model, self._line(combination)
-        module = family(choice.name)
-        path = self._paths[line, choice.given[module.SWEPT]]
-        if (name := f"{line} {path[0]} {view.key} {fit}") not in self._blocks:
-            blocks, units = module.plan(view.outline, _unswept(choice), path, fit=fit), dict[int, Unit]()
+        model, unswept = combination.model, combination.unswept
+        if (name := f"{model.name} {unswept} {combination.path} {view.key} {fit}") not in self._blocks:
+            units: dict[int, Unit] = {}
+            setting = Choice(model.name, {key: value for key, value in model.given.items() if key in unswept})
 
             def unit_of(block: Block) -> Unit:
                 if id(block) not in units:
                     needs = [unit_of(need) for need in block.needs]
-                    args = {
-                        "problem": view.key,
-                        "step": block.step,
-                        "args": block.args,
-                        "needs": [n.key for n in needs],
-                    }
-                    title = f"{choice.name} {block.step} on {combination.feature}"
-                    units[id(block)] = Unit(
-                        "prepare",
-                        {"model": _identity(choice), **args},
-                        title,
-                        [*view.needs, *needs],
-                        memory=block.memory,
-                    )
-                    self.largest_block, self.disk = (
-                        max(self.largest_block, block.memory),
-                        self.disk + block.disk * (not fit),
-                    )
+                    args = {"model": _identity(model), "problem": view.key, "step": block.step, "args": block.args}
+                    args["needs"] = [need.key for need in needs]
+                    title = f"{setting} {block.step} {len(units) + 1} on {combination.feature}"
+                    units[id(block)] = Unit("prepare", args, title, [*view.needs, *needs], memory=block.memory)
+                    self.largest_block = max(self.largest_block, block.memory)
+                    self.disk += 0 if fit else block.disk
                 return units[id(block)]
 
+            blocks = family(model.name).plan(view.outline, unswept, combination.path, fit=fit)
             self._blocks[name] = [unit_of(block) for block in blocks]
         return self._blocks[name]
 
 
-def _identity(choice: Choice) -> Params:
-    return {"name": choice.name, "version": family(choice.name).VERSION}
+def _title(combination: Combination) -> str:
+    return f"{combination.model} on {combination.feature}"
 
 
-def _model_args(choice: Choice) -> Params:
-    return {"model": _identity(choice), "params": model_params(choice)}
+def _identity(model: Choice) -> Params:
+    return {"name": model.name, "version": FAMILIES.latest(model.name), "revision": family(model.name).REVISION}
 
 
-def _unswept(choice: Choice) -> Params:
-    return {key: value for key, value in model_params(choice).items() if key != family(choice.name).SWEPT}
+def _model_args(model: Choice) -> Params:
+    return {"model": _identity(model), "params": model_params(model)}

@@ -9,11 +9,11 @@ from PIL import Image
 from imgsweep import explore
 from imgsweep.errors import InputError
 from imgsweep.explore.eigen import fit_eigen
+from imgsweep.explore.originals import read_picture, stretched
 from imgsweep.features.imaging import as_bytes
 from imgsweep.matrix import Arrays, runs
 from imgsweep.params import Params
 from imgsweep.pca import Projection
-from imgsweep.pipeline.levels import read_picture, rescale
 from imgsweep.previews import preview, shrunk
 from imgsweep.reading.decode import read_raw
 from imgsweep_tasks.steps import Saved
@@ -90,7 +90,7 @@ def read_eigen(arrays: Arrays) -> explore.Eigen:
 def _picture(workspace: Workspace, key: str) -> np.ndarray:
     images = workspace.images(key)
     if isinstance(images, np.ndarray):
-        return np.atleast_3d(rescale(images, None)[0])
+        return np.atleast_3d(stretched(images)[0])
     return read_picture(images[0])
 
 

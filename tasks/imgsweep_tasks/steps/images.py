@@ -1,56 +1,78 @@
 """Steps that look at images and turn them into features."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import asdict
 
-from imgsweep.dataset.survey import Surveyor, survey_shard
-from imgsweep.errors import ImgsweepError
-from imgsweep.matrix import Arrays, Spread
+from imgsweep.dataset import survey as surveying
+from imgsweep.dataset.relatives import sketch as sketching
+from imgsweep.errors import ImgsweepError, InputError
+from imgsweep.matrix import Spread
 from imgsweep.params import Params
 from imgsweep.pipeline import extraction
+from imgsweep.pipeline.decoding import Decoder
+from imgsweep.pipeline.levels import Levels
 from imgsweep_tasks.steps import Saved, unreadable
-from imgsweep_tasks.store import Store
 from imgsweep_tasks.unit import key_of
 from imgsweep_tasks.workspace import Workspace
 
 
-def survey(workspace: Workspace, *, shard: str, version: int) -> Saved:
-    arrays, errors = survey_shard(workspace.images(shard))
-    return unreadable(errors), arrays
+def survey_key(shard: str, decoder: Params) -> str:
+    return key_of("survey", shard, decoder, surveying.VERSION)
 
 
-def survey_args(shard: str, version: int) -> Params:
-    return {"shard": shard, "version": version}
+def sketch_key(shard: str, decoder: Params) -> str:
+    return key_of("sketch", shard, decoder, sketching.VERSION)
 
 
-def read_surveys(store: Store, keys: list[str]) -> Iterator[tuple[Arrays, dict[int, str]]]:
-    for key, arrays in zip(keys, store.all_arrays(keys), strict=True):
-        yield arrays, dict(store.result(key)["errors"])
-
-
-def feature_key(shard: str, scale: list[float], feature: Params) -> str:
+def feature_key(shard: str, decoder: Params, levels: Params, feature: Params) -> str:
     """Each feature of a shard is an entry of its own, whichever others were extracted with it."""
-    return key_of("feature", shard, scale, feature)
+    return key_of("feature", shard, decoder, levels, feature)
+
+
+def survey(workspace: Workspace, *, shard: str, decoder: Params, sketch: bool) -> Saved:
+    return extract(workspace, shard=shard, decoder=decoder, sketch=sketch, levels={}, features=[])
 
 
 def extract(
-    workspace: Workspace, *, shard: str, scale: list[float], features: list[Params], survey_version: int
+    workspace: Workspace, *, shard: str, decoder: Params, sketch: bool, levels: Params, features: list[Params]
 ) -> Saved:
-    """The features that the store lacks and, from the same decoding, the survey if it lacks that."""
-    started, store, images = time.perf_counter(), workspace.store, workspace.images(shard)
-    keyed = {feature_key(shard, scale, feature): extraction.Extractor(**feature) for feature in features}
-    missing = {key: workspace.admit(one) for key, one in keyed.items() if store.header(key) is None}
-    survey_key = key_of("survey", survey_args(shard, survey_version))
-    surveyor = None if store.header(survey_key) else Surveyor(images)
-    rows, errors = extraction.extract(images, list(missing.values()), scale, also=surveyor.record if surveyor else None)
+    """From one decoding, whichever the store lacks of a shard's survey, its sketch, and these features."""
+    started, store = time.perf_counter(), workspace.store
+    keyed = {feature_key(shard, decoder, levels, feature): feature for feature in features}
+    missing = {key: workspace.extractor(feature) for key, feature in keyed.items() if store.header(key) is None}
+    surveyed, sketched = survey_key(shard, decoder), sketch_key(shard, decoder)
+    surveyor = None if store.header(surveyed) else surveying.Surveyor()
+    sketcher = sketching.Sketcher() if sketch and not store.header(sketched) else None
+    extracted = extraction.extract(
+        workspace.images(shard),
+        Decoder.from_json(decoder),
+        Levels.from_json(levels) if missing else None,
+        list(missing.values()),
+        onlookers=[one.record for one in (surveyor, sketcher) if one],
+    )
     if surveyor:
-        store.put(survey_key, unreadable(errors), surveyor.arrays)
-    if dict(store.result(survey_key)["errors"]).keys() != errors.keys():  # a missing row would shift the labels
+        store.put(surveyed, {**unreadable(extracted.errors), "notes": sorted(surveyor.notes - {""})}, surveyor.arrays())
+    if dict(store.result(surveyed)["errors"]).keys() != extracted.errors.keys():  # a missing row would shift the labels
         raise ImgsweepError("two readings differ on which images can be decoded; run `imgsweep clean`, and try again")
-    for key, arrays in zip(missing, rows, strict=True):
+    if sketcher:
+        store.put(sketched, {}, sketcher.arrays())
+    for reason in extracted.refusals.values():
+        raise InputError(reason)
+    for key, arrays in zip(missing, extracted.shards, strict=True):
         store.put(key, {}, arrays, (time.perf_counter() - started) / len(missing))
     return {}, None
+
+
+def embed(
+    workspace: Workspace, *, shard: str, positions: list[int], decoder: Params, levels: Params, feature: Params
+) -> Saved:
+    """A network's rows for a few of a shard's images."""
+    images = workspace.images(shard, positions)
+    stages = Decoder.from_json(decoder), Levels.from_json(levels), [workspace.extractor(feature)]
+    extracted = extraction.extract(images, *stages)
+    for reason in (extracted.errors | extracted.refusals).values():
+        raise ImgsweepError(f"an image that was readable no longer is: {reason}")
+    return {}, extracted.shards[0]
 
 
 def measure(workspace: Workspace, *, matrix: str) -> Saved:

@@ -1,4 +1,4 @@
-"""Steps that fit and score models. `model` holds a family's name and version."""
+"""Steps that fit and score models. `model` holds a family's name and revision."""
 
 import time
 
@@ -6,10 +6,10 @@ import numpy as np
 
 from imgsweep.classifiers import family
 from imgsweep.classifiers.base import Verdict
-from imgsweep.matrix import Matrix
 from imgsweep.params import Params
-from imgsweep.pca import Projection
-from imgsweep.stats.metrics import confusion, scores
+from imgsweep.pipeline.confidence import Confidence
+from imgsweep.pipeline.rows import Classifier, Project
+from imgsweep.stats.metrics import scores
 from imgsweep_tasks.steps import Saved
 from imgsweep_tasks.workspace import Workspace
 
@@ -29,12 +29,12 @@ def trial(
         queried = data.fold >= 0
         pieces.append((queried, module.validate(data, params, blocks)[queried]))
     verdict = Verdict.assemble(len(y), pieces)
-    by_fold = [confusion(y[fold == f], verdict.predicted[fold == f], data.classes) for f in range(fold.max() + 1)]
-    pooled = scores(np.sum(by_fold, axis=0))
+    pooled = scores(y[fold >= 0], verdict.predicted[fold >= 0], data.classes)
+    by_fold = [scores(y[fold == f], verdict.predicted[fold == f], data.classes) for f in range(fold.max() + 1)]
     result = {
         "score": pooled[metric],
         "cv": pooled,
-        "folds": [scores(table)[metric] for table in by_fold],
+        "folds": [own[metric] for own in by_fold],
         "size": module.size(data, params, blocks),
     }
     return result, vars(verdict)
@@ -71,10 +71,19 @@ def test(
     components: int | None,
 ) -> Saved:
     """Predict test rows as a saved model would. Their labels are not here to be seen."""
-    module, arrays, x = family(model["name"]), workspace.store.arrays(state), workspace.matrix(matrix)
+    classifier = Classifier.of(model["name"], params, workspace.store.arrays(state))
+    x = workspace.matrix(matrix)
     x[:1].dense()  # fetching the features is no part of the time to predict
     started = time.perf_counter()
     if projection:
-        x = Matrix.of(Projection(**workspace.store.arrays(projection)).first(components).apply(x))
-    verdict = module.predict(arrays, params, x)
+        x = Project.of(workspace.store.arrays(projection), components).apply(x)
+    verdict = classifier.apply(x)
     return {"seconds": time.perf_counter() - started}, vars(verdict)
+
+
+def calibrate(workspace: Workspace, *, problem: str, trial: str) -> Saved:
+    """The confidence stage, from a trial's out-of-fold answers."""
+    rows = workspace.store.arrays(problem)
+    queried = rows["fold"] >= 0
+    stage = Confidence.fit(Verdict(**workspace.store.arrays(trial))[queried], rows["y"][queried])
+    return stage.to_json(), stage.arrays

@@ -6,25 +6,11 @@ import numpy as np
 
 from imgsweep.dataset.relatives.copies import close_pairs, find_alike
 from imgsweep.dataset.relatives.linking import LINK
-from imgsweep.dataset.relatives.sketch import PATTERN_FIELDS, VERSION, Detail, Sketcher, details, join
+from imgsweep.dataset.relatives.sketch import PATTERN_FIELDS, Detail, details, join
 from imgsweep.matrix import Arrays
-from imgsweep.params import Params
-from imgsweep.reading.decode import read_shard
 from imgsweep_tasks.steps import Saved
 from imgsweep_tasks.store import Store
 from imgsweep_tasks.workspace import Workspace
-
-
-def sketch_args(shard: str) -> Params:
-    return {"shard": shard, "version": VERSION}
-
-
-def sketch(workspace: Workspace, *, shard: str, version: int) -> Saved:
-    """Usually the store has this already, from the decoding that surveyed the shard."""
-    sketcher = Sketcher()
-    for batch in read_shard(workspace.images(shard), {}):
-        sketcher.record(batch)
-    return {}, sketcher.arrays()
 
 
 def match(workspace: Workspace, *, sketches: list[str], tree: int, version: int) -> Saved:

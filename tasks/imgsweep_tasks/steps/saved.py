@@ -1,8 +1,8 @@
 """The step that applies a saved model."""
 
 import io
-from dataclasses import replace
 
+from imgsweep.pipeline.extraction import Extractor
 from imgsweep.pipeline.model import Model
 from imgsweep.pipeline.model_file import read_model
 from imgsweep_tasks.steps import Saved, unreadable
@@ -17,6 +17,7 @@ def predict(workspace: Workspace, *, model: str, shard: str, version: str) -> Sa
         _last_used.clear()
         _last_used[model] = read_model(io.BytesIO(workspace.images(model)[0]), name="the model")
     loaded = _last_used[model]
-    loaded = replace(loaded, extractors=[workspace.admit(extractor) for extractor in loaded.extractors])
+    for extractor in loaded.every(Extractor):
+        workspace.admit(extractor)
     answers = loaded.classify(workspace.images(shard))
-    return unreadable(answers.errors), answers.arrays()
+    return {**unreadable(answers.errors), "misfits": list(answers.misfits.items())}, answers.arrays()

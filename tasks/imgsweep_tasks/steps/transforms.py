@@ -4,8 +4,9 @@ from dataclasses import asdict
 
 import numpy as np
 
-from imgsweep.matrix import Matrix, Spread
-from imgsweep.pca import Projection, check_components, fit_projection
+from imgsweep.matrix import Spread
+from imgsweep.pca import check_components, fit_projection
+from imgsweep.pipeline.rows import Project
 from imgsweep_tasks.steps import Saved
 from imgsweep_tasks.workspace import Workspace
 
@@ -21,6 +22,6 @@ def project(workspace: Workspace, *, problem: str, fold: int | None, projection:
     data = workspace.problem(problem)
     fitted = data.fold != fold
     check_components(components or 1, rows=int(fitted.sum()), width=data.x.width)
-    values = Projection(**workspace.store.arrays(projection)).first(components).apply(data.x)
-    spread = Spread.of(Matrix.of(values)[fitted])
-    return {"spread": asdict(spread)}, {"values": values, "y": data.y, "fold": np.where(fitted, -1, 0)}
+    x = Project.of(workspace.store.arrays(projection), components).apply(data.x)
+    spread = Spread.of(x[fitted])
+    return {"spread": asdict(spread)}, {"values": x.dense(), "y": data.y, "fold": np.where(fitted, -1, 0)}

@@ -6,9 +6,10 @@ from PIL import Image, ImageEnhance
 from sklearn.neighbors import KNeighborsClassifier
 
 from imgsweep.dataset.relatives import copies
-from imgsweep.dataset.splits import duplicate_sets, make_split
+from imgsweep.dataset.specimens import sets_of
 from imgsweep.reading.sources import open_dataset
 from tests.dataset.relatives.searching import sketched
+from tests.dataset.test_splits import split as split_of
 from tests.making import decode, encode, of_labels, photo
 
 COPIES = [
@@ -30,7 +31,7 @@ def found(shard):
 
 def sets_in(dataset):
     shard = dataset.images if isinstance(dataset.images, np.ndarray) else [file.read() for file in dataset.images]
-    return duplicate_sets(dataset, np.array(found(shard)))
+    return sets_of(np.array(found(shard)))
 
 
 def test_copies_join_their_original_and_nothing_else():
@@ -88,7 +89,7 @@ def test_copies_of_real_photos_do_not_leak(real_data):
     pixels = np.stack([np.ravel(Image.fromarray(decode(data)).resize((16, 16))) for data in files]).astype(float)
 
     def accuracies(groups):
-        split = make_split(of_labels(labels), np.array(groups), test_size=0.3, folds=5, seed=0, stratify=True)
+        split = split_of(of_labels(labels), groups, test_size=0.3)
         pairs = [(split.train[split.fold != fold], split.train[split.fold == fold]) for fold in range(5)]
         scores = [
             KNeighborsClassifier(1).fit(pixels[fit], labels[fit]).score(pixels[held], labels[held])
@@ -110,7 +111,7 @@ def test_real_look_alikes_stay_apart(real_data, name):
 def test_trashnet_has_three_conflicting_pairs(real_data):
     dataset = open_dataset(real_data / "trashnet")
     sets = sets_in(dataset)
-    assert [[dataset.names[row] for row in each.rows] for each in sets if each.conflicting] == [
+    assert [[dataset.names[row] for row in rows] for rows in sets if len(set(dataset.labels[rows])) > 1] == [
         ["glass/glass115.jpg", "metal/metal91.jpg"],
         ["glass/glass176.jpg", "plastic/plastic152.jpg"],
         ["glass/glass389.jpg", "plastic/plastic332.jpg"],

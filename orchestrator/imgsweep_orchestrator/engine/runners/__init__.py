@@ -7,6 +7,8 @@ from imgsweep_tasks.unit import Outcome, Unit
 
 
 class Runner(Protocol):
+    slots: int  # how many units can run at once
+
     def room(self) -> int:
         """How many more units it would take now."""
 

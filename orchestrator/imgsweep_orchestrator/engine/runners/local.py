@@ -9,13 +9,13 @@ from imgsweep_tasks.unit import Outcome, Unit
 
 class LocalRunner:
     def __init__(self, *, store: str, jobs: int, time_limit: float) -> None:
-        self.jobs = jobs
+        self.slots = jobs
         self.time_limit = time_limit
         self.running: dict[str, Job] = {}
         self.pool = Pool(store, ahead=min(jobs, 4))  # these start while the images are listed
 
     def room(self) -> int:
-        return self.jobs - len(self.running)
+        return self.slots - len(self.running)
 
     def send(self, units: Sequence[Unit]) -> None:
         for unit in units:

@@ -30,7 +30,7 @@ def write_eigen_report(
     dataset = images.dataset
     count = weights.width
 
-    def draw(image: np.ndarray, peak: float = images.look.peak) -> str:
+    def draw(image: np.ndarray, peak: float = images.levels.peak) -> str:
         return data_uri(preview(thumbnail(image.astype(np.float32), SIDE, peak), SIDE))
 
     def draw_signed(image: np.ndarray) -> str:
@@ -56,7 +56,7 @@ def write_eigen_report(
             [*(float(f"{value:.4g}") for value in place), int(dataset.labels[row]), _name(dataset, row)[-80:]]
             for place, row in zip(plane.tolist(), points, strict=True)
         ],
-        "sheet": _sheet(pixels[points], eigen.mean.shape, images.look.peak),
+        "sheet": _sheet(pixels[points], eigen.mean.shape, images.levels.peak),
     }
     write_page(
         path,

@@ -6,9 +6,10 @@ import numpy as np
 
 from imgsweep.names import counted
 from imgsweep.params import Params
-from imgsweep.stats.metrics import confusion, per_class
+from imgsweep.stats.metrics import per_class
 from imgsweep_orchestrator.output import words
-from imgsweep_orchestrator.output.merge import Evidence, Scored
+from imgsweep_orchestrator.output.evidence import Evidence, Scored
+from imgsweep_orchestrator.output.results import Results
 
 MOST_CELLS = 6000  # of one matrix: the fullest
 MOST_WRONG = 48  # images of a cell
@@ -35,7 +36,7 @@ class Mistakes:
         return [cell.rows for cell in self.cells if (cell.truth == cell.predicted) == right]
 
 
-def all_mistakes(results: Params, evidence: Evidence) -> list[Mistakes]:
+def all_mistakes(results: Results, evidence: Evidence) -> list[Mistakes]:
     """The winner's come first. They are those on the test set, or else out of fold."""
     found = []
     for trial in words.ranking(results):
@@ -43,14 +44,14 @@ def all_mistakes(results: Params, evidence: Evidence) -> list[Mistakes]:
             if scored and (kept := _counted(scored)).any():
                 found.append(_mistakes(trial, noun, scored.rows[kept], scored.predicted[kept], evidence))
                 break
-    return sorted(found, key=lambda one: one.trial != results["best"])
+    return sorted(found, key=lambda one: one.trial != results.best)
 
 
-def to_json(mistakes: Mistakes, results: Params, drawn: dict[int, str]) -> Params:
+def to_json(mistakes: Mistakes, results: Results, drawn: dict[int, str]) -> Params:
     """A cell lists only those of its images that have a thumbnail."""
-    trial = results["trials"][mistakes.trial]
+    trial = results.trials[mistakes.trial]
     return {
-        "family": trial["model"]["name"],
+        "family": trial.model["name"],
         "name": words.trial_name(trial),
         "basis": mistakes.basis,
         "cells": [[c.truth, c.predicted, c.count, *(row for row in c.rows if row in drawn)] for c in mistakes.cells],
@@ -74,4 +75,4 @@ def _mistakes(trial: int, noun: str, rows: np.ndarray, predicted: np.ndarray, ev
         shown = min(count, MOST_RIGHT if given == answer else MOST_WRONG)
         cells.append(Cell(given, answer, count, rows[start : start + shown].tolist()))
     basis = f"{counted(int((truth != predicted).sum()), 'error')} among {counted(len(rows), noun)}"
-    return Mistakes(trial, basis, cells, len(places) - len(cells), per_class(confusion(truth, predicted, classes)))
+    return Mistakes(trial, basis, cells, len(places) - len(cells), per_class(truth, predicted, classes))

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from imgsweep.names import counted
 from imgsweep.params import Params
 from imgsweep_orchestrator.output import words
+from imgsweep_orchestrator.output.results import Results
 from imgsweep_orchestrator.text import plain, size_in_words
 
 HERE = Path(__file__).parent
@@ -19,7 +20,13 @@ MOST_SPANS = 2000  # drawn in a timeline: the longest
 
 
 def write_page(
-    path: Path, template: str, results: Params, *, scripts: Sequence[str] = (), data: Params | None = None, **parts: Any
+    path: Path,
+    template: str,
+    results: Results | Params,
+    *,
+    scripts: Sequence[str] = (),
+    data: Params | None = None,
+    **parts: Any,
 ) -> None:
     """`parts` are for the template. `data` is for the scripts, which find it in `DATA`."""
     environment = Environment(
@@ -35,7 +42,7 @@ def write_page(
         results=results,
         words=words,
         style=Markup("".join((HERE / "static" / f"{name}.css").read_text(encoding="utf-8") for name in STYLES)),
-        data={"timeline": _timeline(results["timeline"]), **(data or {})},
+        data={"timeline": _timeline(dict(results)["timeline"]), **(data or {})},
         **parts,
     )
     own = [HERE / "static" / f"{name}.js" for name in ("elements", "dialogs", "tables", "charts", "timeline", *scripts)]

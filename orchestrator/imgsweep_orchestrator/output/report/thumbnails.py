@@ -1,22 +1,17 @@
 """Small pictures of a data set's images, within a budget of time and bytes."""
 
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import numpy as np
 
-from imgsweep.dataset.look import Look
-from imgsweep.dataset.survey import MINIATURE_SIDE
-from imgsweep.errors import UnreadableImage
 from imgsweep.matrix import runs
-from imgsweep.pipeline.levels import read_batches, rescale
+from imgsweep.pipeline.decoding import Decoder
 from imgsweep.previews import preview, thumbnail
-from imgsweep.reading.dataset import Dataset
-from imgsweep.reading.decode import flatten, read_raw
+from imgsweep_orchestrator.output.evidence import Evidence
 
-SIDE = MINIATURE_SIDE
+SIDE = 96
 MOST_BYTES = 2_600_000  # of thumbnails and their names
 MOST_THUMBNAILS = 2400
 MOST_DECODED_PIXELS = 100_000_000  # of the images behind the thumbnails,
@@ -44,20 +39,19 @@ def by_turns(*kinds: Sequence[Sequence[int]]) -> list[int]:
     return list(dict.fromkeys(row for _, row in sorted(places)))
 
 
-def thumbnails(
-    dataset: Dataset, look: Look, wanted: Sequence[int], miniatures: Callable[[Sequence[int]], Mapping[int, bytes]]
-) -> dict[int, str]:
+def thumbnails(evidence: Evidence, wanted: Sequence[int]) -> dict[int, str]:
     """Data URIs of as many of the first `wanted` rows as the budget allows."""
+    dataset, look = evidence.dataset, evidence.look
     most = min(max(MOST_DECODED_PIXELS // (look.width * look.height), FEWEST_THUMBNAILS), MOST_THUMBNAILS)
     rows, short_side = wanted[:most], SIDE * min(look.width, look.height) // max(look.width, look.height)
 
-    small = miniatures(rows)
+    small = evidence.miniatures(rows)
 
     def draw(run: slice) -> dict[int, str]:
         return {
-            row: data_uri(preview(thumbnail(image, SIDE, look.peak), SIDE))
+            row: data_uri(preview(thumbnail(image, SIDE, evidence.levels.peak), SIDE))
             for row in rows[run]
-            for image in _read(dataset, look, row, max(short_side, SIDE // 2), small.get(row))
+            for image in _read(evidence, row, max(short_side, SIDE // 2), small.get(row))
         }
 
     found, room = {}, MOST_BYTES
@@ -71,8 +65,9 @@ def thumbnails(
     return found
 
 
-def class_means(dataset: Dataset, look: Look, members: Sequence[np.ndarray]) -> tuple[list[str | None], int]:
+def class_means(evidence: Evidence, members: Sequence[np.ndarray]) -> tuple[list[str | None], int]:
     """Where pixels are aligned, each class's mean image; and the most images that went into one."""
+    dataset, look = evidence.dataset, evidence.look
     pixels, in_memory = look.width * look.height, isinstance(dataset.images, np.ndarray)
     if not look.same_size or pixels > ALIGNED_PIXELS:
         return [], 0
@@ -81,13 +76,15 @@ def class_means(dataset: Dataset, look: Look, members: Sequence[np.ndarray]) -> 
 
     def mean(rows: np.ndarray) -> str | None:
         if isinstance(dataset.images, np.ndarray):
-            batches = list(read_batches(dataset.images[rows], look.scale))
+            batches = [evidence.levels.picture(one.pixels) for one in evidence.decoder.apply(dataset.images[rows], {})]
         else:
-            batches = [_read(dataset, look, row, None) for row in rows]
+            batches = [_read(evidence, row, None) for row in rows]
         sums = [b.sum(axis=0, dtype=np.float32) for b in batches if b.shape[1:3] == (look.height, look.width)]
         if not sums:
             return None
-        return data_uri(preview(thumbnail(sum(sums[1:], sums[0]) / sum(map(len, batches)), SIDE, look.peak), SIDE))
+        return data_uri(
+            preview(thumbnail(sum(sums[1:], sums[0]) / sum(map(len, batches)), SIDE, evidence.levels.peak), SIDE)
+        )
 
     return [mean(np.array(spread(rows, most), int)) for rows in members], min(most, max(map(len, members)))
 
@@ -98,11 +95,11 @@ def spread(rows: Iterable[int] | np.ndarray, most: int) -> list[int]:
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)].tolist()
 
 
-def _read(dataset: Dataset, look: Look, row: int, side: int | None, miniature: bytes | None = None) -> np.ndarray:
+def _read(evidence: Evidence, row: int, side: int | None, miniature: bytes | None = None) -> np.ndarray:
     """A batch of one image, or of none if its file has been damaged since the survey."""
-    if isinstance(dataset.images, np.ndarray):
-        return next(read_batches(dataset.images[row : row + 1], look.scale))
-    with suppress(UnreadableImage):
-        pixels, _ = read_raw(miniature or dataset.images[row].read(), side=side)
-        return rescale(flatten(pixels[np.newaxis]), look.scale)
+    images = evidence.dataset.images
+    decoder = Decoder.of() if miniature else evidence.decoder  # a miniature shows the chosen bands already
+    shard = images[row : row + 1] if isinstance(images, np.ndarray) else [miniature or images[row].read()]
+    for batch in decoder.apply(shard, {}, side=side):
+        return evidence.levels.picture(batch.pixels)
     return np.empty(0)

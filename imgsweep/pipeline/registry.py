@@ -1,0 +1,28 @@
+"""Which code each stage of a saved model stands for. A line here is never changed or removed."""
+
+from imgsweep.classifiers import FAMILIES
+from imgsweep.features import FEATURES
+from imgsweep.pipeline.confidence import Confidence
+from imgsweep.pipeline.decoding import Decoder
+from imgsweep.pipeline.extraction import Extractor
+from imgsweep.pipeline.levels import Levels, SharedLevels
+from imgsweep.pipeline.rows import Classifier, Join, Project
+from imgsweep.pipeline.stage import Stage
+
+STAGES: dict[tuple[str, int], type[Stage]] = {
+    ("decode", 1): Decoder,
+    ("decode", 2): Decoder,
+    ("levels", 1): SharedLevels,
+    ("levels", 2): Levels,
+    ("join", 1): Join,
+    ("project", 1): Project,
+    ("confidence", 1): Confidence,
+}
+
+
+def stage_class(name: str, version: int) -> type[Stage] | None:
+    if FEATURES.has(name, version):
+        return Extractor
+    if FAMILIES.has(name, version):
+        return Classifier
+    return STAGES.get((name, version))

@@ -1,0 +1,38 @@
+"""Gathers a combination's fitted stages from the store into a model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from imgsweep.pipeline.confidence import Confidence
+from imgsweep.pipeline.model import Model
+from imgsweep.pipeline.rows import Classifier, Project
+from imgsweep.pipeline.stage import Stage
+from imgsweep.spec import model_params
+from imgsweep_orchestrator.plan.grid import Combination
+from imgsweep_orchestrator.plan.images import Images
+from imgsweep_orchestrator.plan.trials import Refit
+from imgsweep_tasks.store import Store
+from imgsweep_tasks.unit import Unit
+from imgsweep_tasks.workspace import weights_key
+
+
+def build_model(
+    store: Store, images: Images, combination: Combination, refit: Refit, calibration: Unit | None, labels: np.ndarray
+) -> Model:
+    """`labels` are the data set's classes that the refit learnt."""
+    columns, model = refit.columns, combination.model
+    stages: list[Stage] = [images.decoder, images.levels]
+    for extractor in columns.extractors:
+        stages.append(replace(extractor, arrays=store.arrays(weights_key(extractor)) if extractor.has_weights else {}))
+    stages.append(columns.join)
+    if refit.projection:
+        stages.append(Project.of(store.arrays(refit.projection), columns.components))
+    stages.append(Classifier.of(model.name, model_params(model), store.arrays(refit.unit.key)))
+    if calibration:
+        stages.append(Confidence.from_json(store.result(calibration.key), store.arrays(calibration.key)))
+    return Model(
+        description={"feature": combination.feature.to_json(), "model": model.to_json()},
+        classes=[images.dataset.classes[label] for label in labels],
+        stages=stages,
+    )

@@ -1,0 +1,93 @@
+"""What to try next. Each round is a plain function of the results so far, all of them from the training part."""
+
+from collections.abc import Iterable
+
+from imgsweep.classifiers import FAMILIES, OPENERS, family
+from imgsweep.classifiers.base import Outline
+from imgsweep.spec import Choice, Spec
+from imgsweep_orchestrator.plan.bench import Attempt
+from imgsweep_orchestrator.plan.grid import Entry
+from imgsweep_orchestrator.search.edges import rising_edges
+from imgsweep_orchestrator.search.standings import Standings
+
+MOST_CONTENDERS = 3  # that a round works on
+NEARLY = 2  # margins: a first line that trails by less may still win with other settings
+
+
+def default_lines(feature: Choice, outline: Outline, families: Iterable[str] = FAMILIES) -> list[Entry]:
+    """Each family's default grid, its most promising line first."""
+    return [
+        Entry.of(feature, _typed(name, keys), outline)
+        for name in families
+        for keys in family(name).default_settings(outline)
+    ]
+
+
+def opening(feature: Choice, outline: Outline, families: Iterable[str] = OPENERS) -> list[Entry]:
+    """The first line of these families: enough to tell how good a feature is."""
+    return [default_lines(feature, outline, [name])[0] for name in families]
+
+
+def widening(standings: Standings) -> list[Entry]:
+    """The best feature meets every family, and the contenders get the rest of their family's grid."""
+    best = standings.ranked[0].combination.feature
+    lines = opening(best, standings.outlines[str(best)], FAMILIES)
+    contenders = standings.contenders(NEARLY)
+    families = dict.fromkeys(attempt.combination.model.name for attempt in standings.contenders())
+    for attempt in contenders[:MOST_CONTENDERS]:
+        feature, outline = attempt.combination.feature, standings.outlines[str(attempt.combination.feature)]
+        lines += default_lines(feature, outline, [attempt.combination.model.name])
+        lines += opening(feature, outline, families)
+    return untried(lines, standings)
+
+
+def extending(standings: Standings, most: int = MOST_CONTENDERS) -> list[Entry]:
+    """The contenders' grids go on past each edge at which they are still rising."""
+    leaders = standings.contenders()[: most if standings.learnt else 1]
+    return untried([line for leader in leaders for line in _past_edges(leader, standings)], standings)
+
+
+def promoting(on_sample: Standings, most: int) -> list[Entry]:
+    """The lines that did best on a sample, to be run on all training images."""
+    lines: dict[str, Entry] = {}
+    for attempt in on_sample.ranked:
+        if attempt.score >= on_sample.ranked[0].score - on_sample.margin and len(lines) < most:
+            line = _line_through(attempt, attempt.combination.model, on_sample)
+            lines.setdefault(f"{line.feature} {line.models}", line)
+    return list(lines.values())
+
+
+def untried(lines: Iterable[Entry], standings: Standings) -> list[Entry]:
+    """Each once."""
+    new = (line for line in lines if not all(one.identity in standings.attempts for one in line.combinations))
+    return list({f"{line.feature} {line.models}": line for line in new}.values())
+
+
+def _past_edges(leader: Attempt, standings: Standings) -> list[Entry]:
+    feature, model = leader.combination.feature, leader.combination.model
+    lines = []
+    for edge in rising_edges(leader, standings.attempts.values()):
+        if edge.key == family(model.name).SWEPT:
+            lines.append(Entry(feature, model.spec().with_axis(edge.key, sorted(edge.beyond))))
+        else:
+            [further] = model.spec().with_axis(edge.key, edge.beyond[:1]).choices()
+            lines.append(_line_through(leader, further, standings))
+    return lines
+
+
+def _line_through(attempt: Attempt, model: Choice, standings: Standings) -> Entry:
+    """This model, at every value of the swept key that the attempt's own line has had."""
+    own, swept = attempt.combination, family(model.name).SWEPT
+    path = {
+        one.model.given[swept]
+        for one in (other.combination for other in standings.ranked)
+        if (one.feature, one.model.name) == (own.feature, own.model.name) and one.unswept == own.unswept
+    }
+    return Entry(own.feature, model.spec().with_axis(swept, sorted(path)))
+
+
+def _typed(name: str, keys: dict) -> Spec:
+    spec = Spec(name, {})
+    for key, value in keys.items():
+        spec = spec.with_axis(key, [value])
+    return spec
