@@ -11,8 +11,9 @@ FAMILIES = Registry[Family](
         "gaussian": {1: "imgsweep.classifiers.gaussian"},
         "logistic": {1: "imgsweep.classifiers.logistic"},
         "svm": {1: "imgsweep.classifiers.svm"},
+        "ridge": {1: "imgsweep.classifiers.ridge"},
     },
 )
 family = FAMILIES.code
 
-OPENERS = ("gaussian", "svm")  # seldom far from the best family, so a search judges a feature by these
+OPENERS = ("ridge", "svm")  # seldom far from the best family, so a search judges a feature by these

@@ -7,6 +7,7 @@ So one eigendecomposition and one projection serve every c.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from imgsweep.matrix import Arrays, Matrix, runs
 from imgsweep.params import Param, Params
 from imgsweep.pca import row_axes, scatter_axes
 
-REVISION = 1
+REVISION = 2
 SWEPT = "c"
 PARAMS = {"c": Param(kind=float, low=1e-20)}
 
@@ -104,39 +105,49 @@ class Normal:
 
 
 def _normals(problem: Problem, label: int, folds: Sequence[int | None]) -> Iterator[Normal]:
-    """One class's distribution without each of the folds in turn. Scatter matrices add up, so it is read once."""
+    """One class's distribution without each of the folds in turn. Nothing of a fold goes into the fit without it.
+
+    The folds' scatter matrices add up, so the class is read once.
+    """
     rows = np.flatnonzero(problem.y == label)
     values, fold = problem.x[rows].dense(problem.x.dtype), problem.fold[rows]
-    varying = (values != values[0]).any(axis=0)
-    origin = values.mean(axis=0, dtype=np.float64)
-    values, centre = values.compress(varying, axis=1), origin[varying]
-    tall = len(values) > values.shape[1]
-    moments = {f: _moments(values[fold == f], centre) for f in np.unique(fold)} if tall else {}
+    shares = {f: _Share(values[fold == f]) for f in np.unique(fold)}
     for left_out in folds:
-        fitted = fold != left_out
-        count = fitted.sum()
-        if tall:
-            sums, scatter = map(sum, zip(*(own for f, own in moments.items() if f != left_out), strict=True))
-            shift = sums / count
-            spread, axes = scatter_axes(scatter - count * np.outer(shift, shift))
+        fitted = [share for f, share in shares.items() if f != left_out]
+        count = sum(len(share.values) for share in fitted)
+        mean = np.average([share.mean for share in fitted], axis=0, weights=[len(share.values) for share in fitted])
+        varying = np.max([share.high for share in fitted], axis=0) > np.min([share.low for share in fitted], axis=0)
+        if count > varying.sum():
+            offsets = np.stack([(share.mean - mean)[varying] * len(share.values) ** 0.5 for share in fitted])
+            scatter = offsets.T @ offsets
+            for share in fitted:
+                own = share.varying[varying]
+                scatter[np.ix_(own, own)] += share.scatter
+            spread, axes = scatter_axes(scatter)
         else:
-            points = values[fitted] - centre
-            shift = points.mean(axis=0)
-            spread, axes = row_axes(np.subtract(points, shift, out=points))
-        mean = origin.copy()
-        mean[varying] += shift
+            spread, axes = row_axes(values[fold != left_out].compress(varying, axis=1) - mean[varying])
         prior = np.array(count / (problem.fold != left_out).sum())
         yield Normal(prior, mean.astype(np.float32), varying, spread / count, axes.astype(np.float32))
 
 
-def _moments(values: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sum and the scatter matrix of rows measured from the centre, in float64."""
-    sums, scatter = np.zeros(len(centre)), np.zeros((len(centre), len(centre)))
-    for run in runs(len(values), 2048):
-        points = values[run] - centre
-        sums += points.sum(axis=0)
-        scatter += points.T @ points
-    return sums, scatter
+class _Share:
+    """One class's rows in one fold."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values = values
+        self.mean = values.mean(axis=0, dtype=np.float64)
+        self.low = values.min(axis=0)
+        self.high = values.max(axis=0)
+        self.varying = self.high > self.low
+
+    @cached_property
+    def scatter(self) -> np.ndarray:
+        """About its own mean, in float64, over the columns that vary in it."""
+        scatter = np.zeros((self.varying.sum(),) * 2)
+        for run in runs(len(self.values), 2048):
+            points = self.values[run].compress(self.varying, axis=1) - self.mean[self.varying]
+            scatter += points.T @ points
+        return scatter
 
 
 def _scores(normals: Sequence[Normal], x: Matrix, path: np.ndarray) -> np.ndarray:

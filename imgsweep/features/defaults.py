@@ -25,4 +25,7 @@ def default_features(look: Look) -> list[str]:
 
 def default_networks(look: Look) -> list[str]:
     """SPECs, the best first and the quickest last. The first that a sweep has room for is tried."""
-    return ["dino", "dino size=112"] if min(look.width, look.height) >= SMALLEST_FOR_NETWORK else []
+    if min(look.width, look.height) < SMALLEST_FOR_NETWORK:
+        return []
+    sizes = ["dino size=224", "dino size=168", "dino size=140"]
+    return sizes if look.width * look.height <= THUMBNAIL_PIXELS else sizes[1:]  # thumbnails gain most by enlarging

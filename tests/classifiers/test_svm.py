@@ -19,31 +19,33 @@ KERNELS = [
 ]
 
 
-def bias_is_left_to_rounding(model, y):
-    """With every multiplier of a pair at its bound, a range of biases is optimal. Both solvers take its middle, but
-    libsvm takes one end if a multiplier misses its bound by 1e-17."""
-    labels = y[model.support_]
-    share = np.abs(model.dual_coef_) / (model.C * model.class_weight_[labels])
-    for a, b in combinations(range(len(model.classes_)), 2):
-        pair = np.concatenate([share[b - 1, labels == a], share[a, labels == b]])
-        inside = pair[(pair > 0) & (pair < 1)]
-        if len(inside) and (np.minimum(inside, 1 - inside) < 1e-12).all():
-            return True
-    return False
-
-
 def reference(model, x, y, queries):
-    predicted = model.fit(x, y).predict(queries)
-    return np.full_like(predicted, -1) if bias_is_left_to_rounding(model, y) else predicted
+    """With every multiplier of a pair at its bound, a range of biases is optimal. Both solvers take its middle, but
+    libsvm takes one end if a multiplier misses its bound by 1e-17. Such a pair is given the middle here."""
+    model.fit(x, y)
+    labels, classes = y[model.support_], len(model.classes_)
+    share = np.abs(model.dual_coef_) / (model.C * model.class_weight_[labels])
+    sign = -1 if classes == 2 else 1  # scikit-learn turns a lone pair round
+    on_fitted, on_queries = (sign * model.decision_function(rows).reshape(len(rows), -1) for rows in (x, queries))
+    votes = np.zeros((len(queries), classes), int)
+    for pair, (a, b) in enumerate(combinations(range(classes), 2)):
+        used = np.zeros(len(y))
+        used[model.support_] = np.select([labels == a, labels == b], [share[b - 1], share[a]])
+        shift = 0
+        if (np.minimum(used, 1 - used) < 1e-12).all():
+            side = (y == a).astype(int) - (y == b)
+            slack, may_rise = side - on_fitted[:, pair], (side > 0) == (used < 0.5)
+            shift = (slack[may_rise & (side != 0)].max() + slack[~may_rise & (side != 0)].min()) / 2
+        votes[np.arange(len(queries)), np.where(on_queries[:, pair] + shift > 0, a, b)] += 1
+    return votes.argmax(axis=1)
 
 
 def agreement(case, path, **keys):
-    """For each prediction that is well defined, whether we share it."""
+    """For each prediction, whether we share it. None is left out."""
     gamma, same = 1 / (case.x.shape[1] * case.x.astype(float).var()), []  # of the whole training part
     for C, answers in zip(path, fast("svm", case, path, **keys), strict=True):
-        expected = slow(partial(reference, SVC(C=C, gamma=gamma, tol=1e-5, **keys)), case)
-        same.append((joined(case, *answers) == expected)[expected >= 0])
-    assert sum(map(len, same)) > 0.6 * len(path) * len(expected)
+        model = SVC(C=C, gamma=gamma, tol=1e-5, decision_function_shape="ovo", **keys)
+        same.append(joined(case, *answers) == slow(partial(reference, model), case))
     return np.concatenate(same)
 
 

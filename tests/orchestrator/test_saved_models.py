@@ -14,14 +14,13 @@ from PIL import Image
 
 import imgsweep as library
 from imgsweep import sweep
-from imgsweep.classifiers import FAMILIES
 from imgsweep.errors import InputError
 from imgsweep.features import FEATURES
 from imgsweep.pipeline.rows import Classifier
 from tests.support import imgsweep, read_csv, read_results, write_class_folders
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
-MODELS = ["bernoulli", "knn k=3", "gaussian", "logistic", "svm C=10", "svm C=1 kernel=poly degree=2"]
+MODELS = ["bernoulli", "knn k=3", "gaussian", "logistic", "ridge", "svm C=10", "svm C=1 kernel=poly degree=2"]
 FEATURE_SPECS = [
     *(name for name in FEATURES if name != "dino"),
     "color+lbp+hog hog.deskew=true",
@@ -170,7 +169,7 @@ def test_a_pickle_in_a_model_is_never_run(trained, tmp_path):
     assert not (tmp_path / "sprung").exists()
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", ["bernoulli", "knn", "gaussian", "logistic", "svm"])
 def test_models_of_format_1_still_give_their_answers(name):
     expected = read_csv(FIXTURES / f"{name}.csv")
     labels, confidence = library.load(FIXTURES / f"{name}.imgsweep").predict_with_confidence(

@@ -6,20 +6,29 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from imgsweep.classifiers.base import CLASS_WEIGHT, Block, Outline, Problem, Verdict, on_path, rounded
-from imgsweep.classifiers.svm.kernel import Kernel, Points, gamma_of, is_centred, origin_of
+from imgsweep.classifiers.base import CLASS_WEIGHT, Block, Outline, Problem, Verdict, on_path
+from imgsweep.classifiers.kernel import (
+    GAMMA,
+    Kernel,
+    Points,
+    default_gammas,
+    dot_products,
+    gamma_of,
+    is_centred,
+    origin_of,
+)
 from imgsweep.classifiers.svm.voting import Machine
 from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix
 from imgsweep.params import Param, Params
 
-REVISION = 1
+REVISION = 2
 SWEPT = "C"
 PARAMS = {
     "C": Param(kind=float, low=1e-20),
     "kernel": Param(default="rbf", words=("rbf", "poly", "linear")),
     "degree": Param(default=3, kind=int, low=1, high=20),
-    "gamma": Param(default="scale", kind=float, low=1e-30, words=("scale", "auto")),
+    "gamma": GAMMA,
     "class_weight": CLASS_WEIGHT,
 }
 
@@ -32,9 +41,7 @@ def default_path(outline: Outline) -> list[float]:
 
 
 def default_settings(outline: Outline) -> list[Params]:
-    mean_squared_distance = 2 * outline.spread.total_variance or 1
-    gammas = [rounded([step / mean_squared_distance])[0] for step in (1, 2, 0.5)]
-    return [{"gamma": gamma, "class_weight": "balanced"} for gamma in gammas]
+    return [{"gamma": gamma, "class_weight": "balanced"} for gamma in default_gammas(outline.spread, (1, 2, 0.5))]
 
 
 def work(outline: Outline) -> float:
@@ -70,24 +77,20 @@ def _class_groups(sizes: Sequence[int]) -> list[tuple[int, int]]:
 
 def prepare(problem: Problem, step: str, args: Params, needs: Sequence[Arrays]) -> Arrays:
     if step == "gram":
-        values = problem.x.dense()
-        values -= origin_of(problem.x, centred=args["centred"])
-        return {"dots": values @ values.T}
+        return {"dots": dot_products(problem.x, centred=args["centred"])}
     from imgsweep.classifiers.svm.pairs import solve_pairs
 
     return solve_pairs(problem, _kernel(problem, args), args, needs[0]["dots"] if needs else None)
 
 
 def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verdict:
-    """A row that wins every pair of its own class cannot be outvoted, so only the others are put to all pairs."""
-    worst = np.full(len(problem.y), np.inf, np.float32)
-    for block, step in _solved(blocks, params):
-        worst[block["rows"]] = np.minimum(worst[block["rows"]], block["worst"][step])
-    queries = np.flatnonzero(problem.fold >= 0)
-    pieces = [(queries, Verdict(problem.y[queries], worst[queries], worst[queries]))]
+    """Each held-out row is put to the vote of its fold's machine, which never sees its label."""
+    lead = _proven_leads(problem, params, blocks)
+    proven = np.flatnonzero((problem.fold >= 0) & (lead > 0))
+    pieces = [(proven, Verdict(problem.y[proven], lead[proven], lead[proven]))]
     kernel = _kernel(problem, params)
     for fold in range(problem.folds):
-        contested = np.flatnonzero((problem.fold == fold) & (worst <= 0))
+        contested = np.flatnonzero((problem.fold == fold) & (lead <= 0))
         if len(contested):
             support, machine = _machine(problem, params, blocks, fold)
             if "dots" in blocks[0]:
@@ -98,6 +101,21 @@ def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verd
                 values = partial(_compute, kernel, origin, problem.x[contested], vectors)
             pieces.append((contested, machine.vote(values, len(contested), problem.y[contested])))
     return Verdict.assemble(len(problem.y), pieces)
+
+
+def _proven_leads(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> np.ndarray:
+    """Where a row's vote is known without being taken, the winner's least lead over another class; else zero.
+
+    Solving a pair yields its decisions for the held-out rows of its two classes. A class that beats every other by
+    far more than rounding could account for has won the vote, whichever way it is computed. On a large set this spares
+    two thirds of the kernel values. On a small one they are at hand, and every vote is taken.
+    """
+    if "dots" in blocks[0]:
+        return np.zeros(len(problem.y), np.float32)
+    lead = np.full(len(problem.y), np.inf, np.float32)
+    for block, step in _solved(blocks, params):
+        lead[block["rows"]] = np.minimum(lead[block["rows"]], block["lead"][step])
+    return lead
 
 
 def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
@@ -127,8 +145,7 @@ def _kernel(problem: Problem, params: Params) -> Kernel:
 
 
 def _look_up(kernel: Kernel, dots: np.ndarray, queries: np.ndarray, support: np.ndarray, run: slice) -> np.ndarray:
-    squares = dots.diagonal()
-    return kernel.of_dots(dots[queries[run]].take(support, axis=1), squares[queries[run]], squares[support])
+    return kernel.look_up(dots, queries[run], support)
 
 
 def _compute(kernel: Kernel, origin: np.ndarray, queries: Matrix, vectors: Points, run: slice) -> np.ndarray:

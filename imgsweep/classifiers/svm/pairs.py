@@ -5,17 +5,21 @@ from itertools import combinations, product
 import numpy as np
 
 from imgsweep.classifiers.base import Problem
-from imgsweep.classifiers.svm.kernel import Kernel, Points, is_centred, origin_of
+from imgsweep.classifiers.kernel import Kernel, Points, is_centred, origin_of
 from imgsweep.classifiers.svm.solver import Pool, solve_path, with_known_kernel
 from imgsweep.matrix import Arrays, Matrix
 from imgsweep.params import Params
+
+CLEAR = 0.01  # ten times the solver's tolerance
+ROUNDING = 2e-6  # of a float32 kernel value, as a share of its magnitude
 
 
 def solve_pairs(problem: Problem, kernel: Kernel, args: Params, dots: np.ndarray | None) -> Arrays:
     """Solve each class of args["first"] against each later class of args["second"].
 
     The result lists the (row, rival class) entries that are a support vector in some fit, with their multipliers as
-    (C, fits, entries), and for each row `worst`: its lowest held-out decision in favour of its own class.
+    (C, fits, entries), and for each row `lead`: its lowest held-out decision in favour of its own class, or zero if
+    one of them is not clear of rounding.
     """
     first, second = range(*args["first"]), range(*args["second"])
     pairs = np.array(list(combinations(first, 2) if first == second else product(first, second)))
@@ -30,10 +34,11 @@ def solve_pairs(problem: Problem, kernel: Kernel, args: Params, dots: np.ndarray
     if dots is not None:
         squares = dots.diagonal()[rows]
         kernel.check(squares)
-        converge = with_known_kernel(kernel.of_dots(dots[np.ix_(rows, rows)], squares, squares), members, bounds)
+        converge = with_known_kernel(kernel.look_up(dots, rows, rows), members, bounds)
     else:
         points = _points(problem.x[rows], origin_of(problem.x, centred=is_centred(kernel.name)))
-        kernel.check(points.squares)
+        squares = points.squares
+        kernel.check(squares)
         if args["pooled"]:
             converge = Pool(kernel, points, label)
         else:
@@ -42,10 +47,13 @@ def solve_pairs(problem: Problem, kernel: Kernel, args: Params, dots: np.ndarray
     fits = [*range(problem.folds), *([None] if args["final"] else [])]
     weights = np.stack([problem.weights(fold, args["class_weight"])[rows[members]] for fold in fits])
     own_fit = (problem.fold[rows[members]].clip(0), np.arange(len(members)))
-    worst = np.full((len(args["path"]), len(rows)), np.inf)
+    lead = np.full((len(args["path"]), len(rows)), np.inf)
     multipliers, biases, converged = [], [], []
     for step, solution in enumerate(solve_path(converge, label, bounds, weights, args["path"])):
-        np.minimum.at(worst[step], members, label * solution.decisions[own_fit])
+        favour = label * solution.decisions[own_fit]
+        pull = np.add.reduceat(np.abs(solution.beta), bounds[:-1], axis=1).repeat(np.diff(bounds), axis=1)[own_fit]
+        clear = favour > CLEAR + ROUNDING * pull * kernel.magnitude(squares)
+        np.minimum.at(lead[step], members, favour * clear)
         multipliers.append(np.abs(solution.beta).astype(np.float32))
         biases.append(solution.bias)
         converged.append(solution.converged)
@@ -59,7 +67,7 @@ def solve_pairs(problem: Problem, kernel: Kernel, args: Params, dots: np.ndarray
         "rival": pairs[:, ::-1].ravel().repeat(sizes.ravel())[support].astype(np.int32),
         "multipliers": np.stack([values[:, support] for values in multipliers]),
         "rows": rows,
-        "worst": worst.astype(np.float32),
+        "lead": lead.astype(np.float32),
     }
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imgsweep.classifiers.svm.kernel import Kernel, Points
+from imgsweep.classifiers.kernel import Kernel, Points
 from imgsweep.classifiers.svm.smo import optimise, optimise_pairs, subtract_rows
 from imgsweep.matrix import runs
 

@@ -134,11 +134,17 @@ class Search:
             while self._round(scout, rounds.widening(Standings.of(scout)) or rounds.extending(Standings.of(scout))):
                 pass
             if scout is not self.bench:
-                self._round(self.bench, rounds.promoting(Standings.of(scout), PROMOTED))
+                self._promote(scout)
                 while self._round(self.bench, rounds.extending(Standings.of(self.bench), most=1)):
                     pass
         finally:
             self._drop_the_rest(scout)
+
+    def _promote(self, scout: Bench) -> None:
+        lines = rounds.promoting(Standings.of(scout))
+        self.bench.bank.extract(line.feature for line in lines)
+        possible = [line for line in lines if work_of(self.bench, line) < math.inf]
+        self._round(self.bench, rounds.untried(possible, Standings.of(self.bench)), most=PROMOTED)
 
     def _scout(self) -> Bench:
         """The bench to search on."""
@@ -163,7 +169,7 @@ class Search:
             lines += [Entry.of(feature, spec, outline) for spec in table.models] or rounds.opening(feature, outline)
         self._round(bench, lines)
 
-    def _round(self, bench: Bench, proposed: Sequence[Entry]) -> bool:
+    def _round(self, bench: Bench, proposed: Sequence[Entry], most: int | None = None) -> bool:
         """Runs those of the lines that the allowance has room for, and tells whether there were any."""
         if not proposed or self.story.rounds >= MOST_ROUNDS:
             return False
@@ -173,13 +179,15 @@ class Search:
         bench.bank.extract(line.feature for line in proposed)
         lines, room = [], self.allowance.left
         for line in proposed:
+            if len(lines) == most:
+                break
             if (work := work_of(bench, line)) <= room:
                 lines.append(line)
                 room -= work
                 self.allowance.spent += work
             else:
                 bench.dropped.append(line)
-                self.story.unafforded = max(self.story.unafforded, work)
+                self.story.unafforded = max(self.story.unafforded, work if work < math.inf else 0)
         self.story.rounds += bool(lines)
         bench.run(lines)
         return bool(lines)

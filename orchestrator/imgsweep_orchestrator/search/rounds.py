@@ -47,13 +47,13 @@ def extending(standings: Standings, most: int = MOST_CONTENDERS) -> list[Entry]:
     return untried([line for leader in leaders for line in _past_edges(leader, standings)], standings)
 
 
-def promoting(on_sample: Standings, most: int) -> list[Entry]:
-    """The lines that did best on a sample, to be run on all training images."""
+def promoting(on_sample: Standings) -> list[Entry]:
+    """The lines that were tried on a sample, best first: the first few that fit are run on all training images."""
     lines: dict[str, Entry] = {}
     for attempt in on_sample.ranked:
-        if attempt.score >= on_sample.ranked[0].score - on_sample.margin and len(lines) < most:
-            line = _line_through(attempt, attempt.combination.model, on_sample)
-            lines.setdefault(f"{line.feature} {line.models}", line)
+        own = attempt.combination
+        if (name := f"{own.feature} {own.model.name} {own.unswept}") not in lines:
+            lines[name] = _line_through(attempt, own.model, on_sample)
     return list(lines.values())
 
 

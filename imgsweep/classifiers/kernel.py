@@ -1,12 +1,16 @@
 """The three kernels, computed from float32 dot products."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from imgsweep.classifiers.base import rounded
 from imgsweep.errors import FitError
 from imgsweep.matrix import Matrix, Spread
-from imgsweep.params import Params
+from imgsweep.params import Param, Params
+
+GAMMA = Param(default="scale", kind=float, low=1e-30, words=("scale", "auto"))
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,17 @@ def origin_of(x: Matrix, *, centred: bool) -> np.ndarray:
     return x.rough_centre() if centred else np.zeros(x.width, np.float32)
 
 
+def dot_products(x: Matrix, *, centred: bool) -> np.ndarray:
+    values = x.dense()
+    values -= origin_of(x, centred=centred)
+    return values @ values.T
+
+
+def default_gammas(spread: Spread, multiples: Iterable[float]) -> list[float]:
+    """Multiples of one over the mean squared distance between rows."""
+    return [rounded([multiple / (2 * spread.total_variance or 1)])[0] for multiple in multiples]
+
+
 def is_centred(kernel: str) -> bool:
     """Moving the origin changes no rbf or linear model, and spares the products' digits."""
     return kernel != "poly"
@@ -44,11 +59,18 @@ def gamma_of(params: Params, spread: Spread) -> float:
 class Kernel:
     name: str
     gamma: float
-    degree: int
+    degree: int = 1
 
     def check(self, squares: np.ndarray) -> None:
         if self.name == "poly" and self.gamma * float(squares.max()) > 1e36 ** (1 / self.degree):
             raise FitError("the polynomial kernel overflows; lower gamma or degree")
+
+    def magnitude(self, squares: np.ndarray) -> float:
+        """The size of the largest number that goes into a value, for rows of these squared lengths."""
+        longest = float(squares.max())
+        if self.name == "rbf":
+            return 1 + 2 * self.gamma * longest
+        return longest if self.name == "linear" else self.degree * (self.gamma * longest) ** self.degree
 
     def of_dots(self, dots: np.ndarray, row_squares: np.ndarray, column_squares: np.ndarray) -> np.ndarray:
         """Turn dot products into kernel values, in place, a few rows at a time to stay in the processor's cache."""
@@ -68,6 +90,11 @@ class Kernel:
                 block *= 2 * self.gamma
                 np.exp(block.clip(-50, 0, out=block), out=block)  # smaller values would be slow subnormal numbers
         return dots
+
+    def look_up(self, dots: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The values between these rows and columns of a matrix of all dot products."""
+        squares = dots.diagonal()
+        return self.of_dots(dots[rows].take(columns, axis=1), squares[rows], squares[columns])
 
     def between(self, rows: Points, columns: Points, out: np.ndarray | None = None) -> np.ndarray:
         return self.of_dots(np.matmul(rows.values, columns.values.T, out=out), rows.squares, columns.squares)
