@@ -9,7 +9,7 @@ PLATFORMS = x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-pc-windows-msvc 
 .PRECIOUS: $(VENV)/.with-%
 
 demo: $(VENV)/.installed
-	$(BIN)/imgsweep run digits --out runs/demo
+	$(BIN)/imgsweep run digits --offline --out runs/demo
 
 test: $(VENV)/.with-test redis
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(TESTS)

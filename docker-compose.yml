@@ -1,6 +1,6 @@
 # docker compose up --scale worker=4                  Redis, four workers, and Flower on http://localhost:5555
 # imgsweep run DATA --broker redis://localhost        a sweep from the host, started in this folder
-# docker compose run --rm orchestrator run digits     a sweep on those workers, with nothing else installed
+# docker compose run --rm orchestrator run digits     a sweep on those workers (or its own), with nothing else installed
 # Every variable is optional; docs/cluster.md explains them.
 
 x-service: &service
@@ -13,19 +13,16 @@ x-image: &image
   build: { context: ., dockerfile: worker/Dockerfile }
   depends_on: { redis: { condition: service_healthy } }
 
-x-imgsweep: &imgsweep
-  # The whole checkout, since a mount of .imgsweep alone would go stale when that folder is deleted.
-  volumes: [".:/work"]
-  environment:
-    IMGSWEEP_BROKER: &broker redis://${IMGSWEEP_PASSWORD:+:${IMGSWEEP_PASSWORD}@}redis
-    IMGSWEEP_STORE: ${IMGSWEEP_S3:-/work/.imgsweep}
-    IMGSWEEP_CACHE_GB:
-    AWS_ENDPOINT_URL:
-    AWS_ACCESS_KEY_ID:
-    AWS_SECRET_ACCESS_KEY:
-    # If the host pins OpenBLAS's kernels, so do the containers: other kernels round otherwise.
-    OPENBLAS_CORETYPE:
-    OPENBLAS_L2_SIZE:
+x-environment: &environment
+  IMGSWEEP_BROKER: &broker redis://${IMGSWEEP_PASSWORD:+:${IMGSWEEP_PASSWORD}@}redis
+  IMGSWEEP_STORE: ${IMGSWEEP_S3:-/work/.imgsweep}
+  IMGSWEEP_CACHE_GB:
+  AWS_ENDPOINT_URL:
+  AWS_ACCESS_KEY_ID:
+  AWS_SECRET_ACCESS_KEY:
+  # If the host pins OpenBLAS's kernels, so do the containers: other kernels round otherwise.
+  OPENBLAS_CORETYPE:
+  OPENBLAS_L2_SIZE:
 
 services:
   redis:
@@ -56,7 +53,10 @@ services:
       interval: 2s
 
   worker:
-    <<: [*service, *image, *imgsweep]
+    <<: [*service, *image]
+    environment: *environment
+    # The store, and one file that tells whose the checkout is. `z` lets containers in under SELinux.
+    volumes: ["./.imgsweep:/work/.imgsweep:z", "./docker-compose.yml:/work/docker-compose.yml:ro,z"]
     command: worker --jobs ${IMGSWEEP_WORKER_JOBS:-1}
     healthcheck:
       test: [CMD, python, -m, imgsweep_worker.health]
@@ -76,7 +76,7 @@ services:
       - |
         [ -z "$$LOGIN" ] || export FLOWER_BASIC_AUTH="$$LOGIN"
         exec celery flower --read_only --max_tasks=10000 --purge_offline_workers=600 \
-          --tasks_columns=name,state,args,result,runtime,worker,started
+          --tasks_columns=name,state,result,exception,args,runtime,worker,received,uuid
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:5555/healthcheck')"]
       interval: 30s
@@ -84,7 +84,16 @@ services:
 
   # It does not depend on `worker`, or `docker compose run` would scale the workers back to one.
   orchestrator:
-    <<: [*service, *image, *imgsweep]
+    <<: [*service, *image]
+    environment:
+      <<: *environment
+      XDG_CACHE_HOME: /downloads
+    volumes: [".:/work", "downloads:/downloads"]
+    # Under SELinux, it reads your folders without relabelling them.
+    security_opt: ["no-new-privileges:true", "label:disable"]
     profiles: [cli]
     restart: "no"
     command: --help
+
+volumes:
+  downloads: # pretrained weights and sample data, which workers get through the store

@@ -1,37 +1,55 @@
 """Proves docker-compose.yml on a real engine, in a fresh clone of this repository, and looks at Flower in Chromium.
 
-python -m benchmarks.compose_check DATA [--owner UID] [--screenshot FILE]
+python -m benchmarks.compose_check DATA [--screenshot FILE]
 
-It needs ports 6379 and 5555. With --owner, which only root can give, that user owns the clone.
+Run it as a plain user, with ports 6379 and 5555 free. DATA, a folder of class folders, becomes the README's `photos`.
 """
 
 import argparse
-import json
 import os
 import re
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
+from huggingface_hub.constants import HF_HUB_CACHE
 from playwright.sync_api import expect, sync_playwright
 
-from tests.cluster.harness import Program, until
+from tests.cluster.harness import Program
 from tests.support import ENVIRONMENT, IMGSWEEP, findings, imgsweep, read_results
+from tests.waiting import until
 
 PASSWORD = "a-password-to-look-for"
-GRID = ["--feature", "histogram", "--model", "knn k=1,3,5", "--model", "bernoulli", "--model", "svm"]
 SMALL = ["digits", "--feature", "pixels", "--model", "knn k=3"]
+SWEEP_SECONDS = 1200
 
 
 class Checkout:
-    def __init__(self, folder, owner):
-        self.folder, self.owner = folder, owner
-        self.env = {"PYTHONPATH": str(folder)}  # the host runs the same code as the containers
+    def __init__(self, folder, data):
+        self.folder = folder
+        self.env = {  # the host runs the same code as the containers
+            "PYTHONPATH": os.pathsep.join(str(folder / part) for part in (".", "orchestrator", "tasks", "worker")),
+            "PATH": f"{Path(IMGSWEEP).parent}{os.pathsep}{os.environ['PATH']}",
+        }
         subprocess.run(["git", "clone", "--quiet", Path(__file__).parents[1], folder], check=True)
-        subprocess.run(["chown", "-R", str(owner), folder], check=True)
-        if owner != os.getuid():
-            (folder / ".imgsweep").mkdir()  # as root, like a mount point that Docker made
+        shutil.copytree(data, folder / "photos")
+
+    def commands(self, page, pattern):
+        """The lines of that page's examples that match."""
+        blocks = re.findall(r"```sh\n(.*?)```", (self.folder / page).read_text(), re.DOTALL)
+        return [line for block in blocks for line in block.splitlines() if re.match(pattern, line)]
+
+    def type(self, command):
+        print(f"$ {command}", flush=True)
+        return Program(["bash", "-c", command], log=self.folder / "typed.log", env=ENVIRONMENT | self.env)
+
+    def newest_run(self):
+        return max(self.folder.glob("runs/*/results.json"), key=lambda path: path.stat().st_mtime).parent
+
+    def assert_all_is_the_users(self):
+        assert {path.lstat().st_uid for path in self.folder.rglob("*")} == {os.getuid()}
 
     def docker(self, *args, check=True):
         done = subprocess.run(["docker", *args], cwd=self.folder, env=ENVIRONMENT, capture_output=True, text=True)
@@ -39,7 +57,8 @@ class Checkout:
         return done.stdout
 
     def up(self):
-        self.docker("compose", "up", "--detach", "--scale", "worker=4")
+        [command] = self.commands("README.md", "docker compose up")
+        self.type(command).ends(seconds=SWEEP_SECONDS)
         until(lambda: self.docker("compose", "ps", "--format", "{{.Health}}").split() == ["healthy"] * 6, seconds=300)
         return self.docker("compose", "ps", "--quiet", "worker").split()
 
@@ -50,21 +69,33 @@ class Checkout:
         return [(int(user), command) for user, _, command in rows if not re.search("init|health|runc", command)]
 
 
-def sweep_with_a_container_killed(checkout, data):
+def sweep_with_nothing_up(checkout):
+    [command] = checkout.commands("docs/cluster.md", "docker compose run --rm orchestrator run digits")
+    assert "one starts in this container" in checkout.type(command).ends(seconds=SWEEP_SECONDS)
+    assert all(trial["status"] in ("ok", "dropped") for trial in read_results(checkout.newest_run())["trials"])
+    checkout.assert_all_is_the_users()
+    print("With nothing up, a sweep in a container brought its own worker.")
+
+
+def sweep_with_a_container_killed(checkout):
     workers = checkout.up()
     assert all(user for user, _ in checkout.processes()), checkout.processes()
-    command = [IMGSWEEP, "run", data, *GRID, "--broker", "redis://localhost", "--out", "runs/cluster"]
-    run = Program(command, log=checkout.folder / "run.log", env=ENVIRONMENT | checkout.env)
-    run.says("extract: ")
+    assert checkout.docker("exec", workers[0], "ls", "-A").split() == [".imgsweep", "docker-compose.yml"]
+    [command] = checkout.commands("README.md", "imgsweep run photos --broker")
+    run = checkout.type(command)
+    until(lambda: "succeeded" in checkout.docker("compose", "logs", "worker"))
     checkout.docker("kill", workers[0])
     assert run.poll() is None
-    run.ends(seconds=600)
-    imgsweep("run", data, *GRID, "--store", "local", "--out", "runs/local", cwd=checkout.folder, env=checkout.env)
-    there, here = (findings(checkout.folder / "runs" / name) for name in ("cluster", "local"))
+    run.ends(seconds=SWEEP_SECONDS)
+    on_workers = checkout.newest_run()
+    results = read_results(on_workers)
+    assert {span["worker"].split(":")[0] for span in results["timeline"]} >= {worker[:12] for worker in workers[1:]}
+    assert any("dino" in span["task"] for span in results["timeline"])
+
+    checkout.type("imgsweep run photos --store local --out runs/local").ends(seconds=SWEEP_SECONDS)
+    there, here = findings(on_workers), findings(checkout.folder / "runs/local")
     assert there == here, [(a, b) for a, b in zip(there, here, strict=True) if a != b]
-    hosts = {span["worker"].split(":")[0] for span in read_results(checkout.folder / "runs/cluster")["timeline"]}
-    assert hosts == {worker[:12] for worker in workers}
-    print("Four workers took tasks, one was killed, and the results equal a local run's.")
+    print("A default sweep with dino, in which one of four workers was killed, equals a local one.")
 
 
 def look_at_flower(address, screenshot, password=None):
@@ -85,33 +116,39 @@ def look_at_flower(address, screenshot, password=None):
         expect(page.locator("tbody tr").nth(3)).to_be_visible(timeout=30_000)
         if screenshot:
             page.screenshot(path=screenshot)
-        page.locator("input[type=search]").first.fill("knn")
+        page.get_by_role("searchbox").fill("name:trial")
         page.keyboard.press("Enter")
-        expect(page.get_by_text("trial knn k=3", exact=True).first).to_be_visible(timeout=30_000)
+        expect(page.locator("tbody tr").first).to_contain_text(re.compile(r"trial .*SUCCESS[01]"), timeout=30_000)
         if password:
             assert browser.new_context().request.get(f"{address}/tasks").status == 401
-    print("Flower lists the workers, and 'trial knn k=3'.")
+    print("Flower lists the workers, and trials with their scores.")
     return texts
 
 
 def sweep_in_a_container(checkout):
-    shutil.rmtree(checkout.folder / "runs")
+    """The host's weights are copied into the volume for downloads, so that this needs no internet."""
+    copy = "mkdir -p /downloads/huggingface/hub && cp -r /hub/*dinov2-small /downloads/huggingface/hub && chmod -R a+rwX /downloads/*"
+    checkout.docker("compose", "run", "--rm", "-v", f"{HF_HUB_CACHE}:/hub:ro", "--entrypoint", "sh", "orchestrator", "-c", copy)
     workers = checkout.up()
-    (checkout.folder / ".imgsweep").rename(checkout.folder / "deleted")
-    checkout.docker("compose", "run", "--rm", "orchestrator", "run", "digits")
-    [results] = checkout.folder.glob("runs/digits-*/results.json")
-    assert all(trial["status"] == "ok" for trial in json.loads(results.read_bytes())["trials"])
-    assert {path.stat().st_uid for path in (checkout.folder / "runs").rglob("*")} == {checkout.owner}
-    if checkout.owner:
-        assert {path.stat().st_uid for path in (checkout.folder / ".imgsweep").rglob("*")} == {checkout.owner}
+    shutil.rmtree(checkout.folder / ".imgsweep")
+    checkout.type("docker compose run --rm orchestrator run photos --out runs/inside").ends(seconds=SWEEP_SECONDS)
+    assert findings(checkout.folder / "runs/inside") == findings(checkout.folder / "runs/local")
+    checkout.assert_all_is_the_users()
     assert checkout.docker("compose", "ps", "--quiet", "worker").split() == workers, "`run` scaled the workers"
-    compiled = [line for name in workers for line in checkout.docker("diff", name).splitlines() if ".nb" in line]
+    compiled = {line for name in workers for line in checkout.docker("diff", name).splitlines() if ".nb" in line}
     assert not compiled, compiled
-    print("With the store deleted, a sweep in a container left its folder to the checkout's owner, compiling nothing.")
+    print("With the store deleted, the same sweep in a container gave the same, compiling nothing.")
+
+
+def take_down(checkout):
+    began = time.monotonic()
+    checkout.docker("compose", "down")
+    seconds = time.monotonic() - began
+    assert seconds < 10, seconds
+    print(f"`docker compose down` took {seconds:.1f} s.")
 
 
 def sweep_with_a_password(checkout):
-    checkout.docker("compose", "down")
     (checkout.folder / ".env").write_text("IMGSWEEP_LISTEN=127.0.0.2\n")
     checkout.docker("compose", "up", "--detach", "redis")
     until(lambda: "Set IMGSWEEP_PASSWORD" in checkout.docker("compose", "logs", "redis"))
@@ -132,22 +169,23 @@ def sweep_with_a_password(checkout):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--owner", type=int, default=os.getuid())
     parser.add_argument("--screenshot", type=Path)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        checkout = Checkout(Path(folder, "imgsweep-check"), options.owner)
+        checkout = Checkout(Path(folder, "imgsweep-check"), options.data)
         try:
             checkout.docker("compose", "--profile", "cli", "build")
-            sweep_with_a_container_killed(checkout, options.data.resolve())
+            sweep_with_nothing_up(checkout)
+            sweep_with_a_container_killed(checkout)
             look_at_flower("http://127.0.0.1:5555", options.screenshot)
             sweep_in_a_container(checkout)
+            take_down(checkout)
             sweep_with_a_password(checkout)
         except BaseException:
             print(checkout.docker("compose", "logs", "--tail", "5", check=False))
             raise
         finally:
-            checkout.docker("compose", "down", "--volumes", check=False)
+            checkout.docker("compose", "--profile", "cli", "down", "--volumes", check=False)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ print(*p['dependencies'], *p['optional-dependencies']['s3'], sep='\n')" > requir
 # Numba uses only a cache that it could write to, and the user is not known until a container starts.
 COPY . .
 RUN pip install --quiet --no-deps --no-build-isolation . \
-    && python -m imgsweep_worker.warm_up && chmod -R a+rwX $NUMBA_CACHE_DIR
+    && python -m imgsweep_worker.warm_up && chmod -R a+rwX $NUMBA_CACHE_DIR && mkdir -m 1777 /downloads
 
 WORKDIR /work
 ENTRYPOINT ["python", "-m", "imgsweep_worker.entrypoint"]

@@ -1,8 +1,11 @@
+import sys
 from contextlib import closing
 
 import pytest
 
 from tests.cluster.harness import Cluster, sweep
+
+collect_ignore_glob = ["*"] if sys.platform == "win32" else []  # they need Redis, and groups of processes
 
 
 @pytest.fixture

@@ -6,30 +6,22 @@ import os
 import signal
 import socket
 import subprocess
-import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import fsspec
 import psutil
 from redis import RedisError
 
 from imgsweep_tasks.ledger import Roster, connect
 from tests.support import ENVIRONMENT, IMGSWEEP, findings
+from tests.waiting import PATIENCE, until
 
-PATIENCE = 120  # seconds; only a broken test waits this long
 S3_KEY, S3_SECRET = "tester", "s3-secret-for-tests"
 
 
 def sweep(thresholds=range(8)):
     return ["digits", "--feature", "pixels", "--model", f"bernoulli threshold={','.join(map(str, thresholds))}"]
-
-
-def until(condition, seconds=PATIENCE):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, f"not within {seconds} s"
-        time.sleep(0.05)
-    return found
 
 
 def free_ports(count):
@@ -105,6 +97,7 @@ class Cluster:
         self.port, self.s3_port, *self.other_ports = free_ports(9)
         self.broker = f"redis://127.0.0.1:{self.port}"
         self.redis = connect(self.broker)
+        self.s3 = None
 
     def start(self, name, command, env=None, **options):
         log = self.folder / f"{name}-{next(self.numbers)}.log"
@@ -191,6 +184,13 @@ class Cluster:
         until(lambda: self.starts(3)[before:] or run.poll() is not None)
         assert run.poll() is None, run.output
         return run, self.starts(3)[before]
+
+    def entries(self):
+        """A file system, and the folder of the store's entries in it."""
+        if not self.s3:
+            return fsspec.filesystem("file"), f"{self.store}/entries"
+        login = {"key": S3_KEY, "secret": S3_SECRET, "endpoint_url": self.env["AWS_ENDPOINT_URL"]}
+        return fsspec.filesystem("s3", use_listings_cache=False, **login), f"{self.store}/entries"
 
     def queues(self):
         return self.redis.keys("imgsweep-*")

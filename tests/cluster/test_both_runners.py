@@ -28,7 +28,7 @@ def test_a_trial_that_dies_hogs_or_hangs_fails_alone(machine, where, undisturbed
     assert [trial["status"] for trial in trials] == ["failed", "failed", "timeout", *["ok"] * 5]
     assert "its process died 3 times" in trials[0]["error"] and "SIGKILL" in trials[0]["error"]
     assert "ran out of memory" in trials[1]["error"]
-    assert "time limit of 6 s" in trials[2]["error"]
+    assert "time limit of 6 s" in trials[2]["error"] and read_results(run.out)["trials"][2]["seconds"] >= 6
     assert [trial["cv"] for trial in trials[3:]] == [trial["cv"] for trial in undisturbed[0][3:]]
     assert [len(machine.starts(threshold)) for threshold in range(8)] == [3, *[1] * 7]
     until(lambda: not alive(*machine.starts(2)), seconds=5)

@@ -5,7 +5,8 @@ import shutil
 import signal
 import sys
 import threading
-from contextlib import closing, nullcontext
+import time
+from contextlib import ExitStack, closing, nullcontext, suppress
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -13,10 +14,12 @@ import numpy as np
 import pytest
 
 from imgsweep.errors import InputError
+from imgsweep_orchestrator.cli.manage import clean
 from imgsweep_tasks.store import LostEntry, StoreError, open_store, remote
 from imgsweep_tasks.unit import key_of
 from tests.cluster.harness import S3_SECRET, Cluster, free_ports, sweep, until
 from tests.support import read_results
+from tests.windows import windows  # noqa: F401
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +49,7 @@ def on_machine(s3, tmp_path, monkeypatch):
     return opened
 
 
+@pytest.mark.usefixtures("windows")
 def test_entries_travel_between_machines(on_machine):
     here, there, key, absent = on_machine("here"), on_machine("there"), key_of(1), key_of(2)
     values, result = np.arange(100_000).reshape(1000, -1), {"long": "x" * 20_000}
@@ -72,6 +76,7 @@ def test_a_damaged_object_is_discarded(on_machine, keep):
     assert not here.sizes()
 
 
+@pytest.mark.usefixtures("windows")
 def test_the_cache_keeps_what_was_used_last_within_its_bound(on_machine, monkeypatch):
     monkeypatch.setenv("IMGSWEEP_CACHE_GB", "0.001")
     here, there, keys = on_machine("here"), on_machine("there"), [key_of(number) for number in range(8)]
@@ -120,25 +125,74 @@ def test_a_missing_s3fs_names_the_extra(monkeypatch):
         open_store("s3://sweeps")
 
 
-@pytest.mark.parametrize(("status", "passes"), [(429, True), (503, True), (507, False)])
-def test_throttling_is_waited_out_and_a_full_bucket_is_not(tmp_path, monkeypatch, status, passes):
+@pytest.fixture
+def served_by(tmp_path, monkeypatch):
+    """Opens a store whose S3 is a handler of the test's own, for answers that SeaweedFS does not give."""
     pytest.importorskip("s3fs")
-    answers = iter([404, status, 404])
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "IMGSWEEP_CACHE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.setattr(remote, "_client", cache(remote._client.__wrapped__))
 
-    class Handler(BaseHTTPRequestHandler):
+    with ExitStack() as stack:
+
+        def opened(handler):
+            server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), handler))
+            threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+            stack.callback(server.shutdown)
+            monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+            return open_store("s3://bucket/store")
+
+        yield opened
+
+
+class Answering(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def answer(self, status, body=""):
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+
+@pytest.mark.parametrize(("status", "passes"), [(429, True), (503, True), (507, False)])
+def test_throttling_is_waited_out_and_a_full_bucket_is_not(served_by, status, passes):
+    answers = iter([status, 404])
+
+    class Throttled(Answering):
         def do_GET(self):
-            self.send_response(next(answers))
-            self.send_header("Content-Length", "0")
-            self.end_headers()
+            self.answer(next(answers))
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
-        for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "IMGSWEEP_CACHE"):
-            monkeypatch.setenv(name, str(tmp_path))
-        monkeypatch.setattr(remote, "_client", cache(remote._client.__wrapped__))
-        store = open_store(f"s3://bucket/{status}")
-        assert store.header(key_of(1)) is None
-        with nullcontext() if passes else pytest.raises(StoreError, match="has room"):
-            assert store.header(key_of(1)) is None and next(answers, None) is None
-        server.shutdown()
+    with nullcontext() if passes else pytest.raises(StoreError, match="has room"):
+        assert served_by(Throttled).header(key_of(1)) is None and next(answers, None) is None
+
+
+def test_an_upload_that_outlasts_the_time_for_an_answer_is_given_longer(served_by, monkeypatch):
+    monkeypatch.setattr(remote, "ANSWER_SECONDS", 0.1)
+    attempts = []
+
+    class Slow(Answering):
+        def do_PUT(self):
+            attempts.append(self.path)
+            self.rfile.read(int(self.headers["Content-Length"]))
+            time.sleep(1.2)  # as if the bytes were still on their way
+            with suppress(ConnectionError):
+                self.answer(200 if len(attempts) < 4 else 403)
+
+    served_by(Slow).put(key_of(1), {}, {"values": np.zeros(remote.LARGE_BYTES, np.uint8)})
+    assert len(attempts) == 2
+
+
+def test_clean_tells_of_deletions_that_are_refused(served_by):
+    class Refusing(Answering):
+        def do_GET(self):
+            name = "id/0123456789ab" if "id" in self.path.partition("prefix=")[2] else f"entries/{key_of(1)}"
+            listing = f"<Contents><Key>store/{name}</Key><Size>9</Size></Contents>"
+            self.answer(200, f"<ListBucketResult>{listing}</ListBucketResult>")
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.answer(200, "<DeleteResult><Error><Code>AccessDenied</Code></Error></DeleteResult>")
+
+    with pytest.raises(StoreError, match="could not delete 1 of"):
+        clean(served_by(Refusing).location, dry=False)

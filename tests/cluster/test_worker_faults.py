@@ -4,6 +4,8 @@ import os
 import signal
 import time
 
+import pytest
+
 from imgsweep_tasks.ledger import LEASE_SECONDS
 from tests.cluster.harness import alive, sweep, until
 from tests.support import read_results
@@ -104,3 +106,22 @@ def test_four_workers_agree_with_one_and_two_jobs_and_nothing_is_computed_again(
     again = cluster.run(*grid)
     assert again.findings() == on_workers.findings()
     assert read_results(again.out)["tasks"]["computed"] == 0
+
+
+@pytest.mark.parametrize("busy", [False, True], ids=["idle", "busy"])
+def test_a_worker_that_is_stopped_along_with_redis_ends_in_time(cluster, busy):
+    [worker] = cluster.workers(1)
+    if busy:
+        cluster.held_run()
+    else:
+        cluster.run(*sweep([1])).ends()
+    cluster.server.terminate()
+    worker.terminate()
+    worker.ends(seconds=9)  # Docker waits for 10
+    until(lambda: not worker.group(), seconds=2)
+
+
+def test_a_task_that_workers_cannot_start_ends_the_run_with_a_message(cluster):
+    cluster.fault("refuse")
+    cluster.workers(1)
+    assert "5 times and could not start it; their logs say why" in cluster.run(*sweep()).ends(1)

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,9 +7,11 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from imgsweep.errors import ImgsweepError, InputError
-from imgsweep_tasks.store import LostEntry, Store
+from imgsweep_orchestrator.cli.manage import clean
+from imgsweep_tasks.store import LostEntry, Store, StoreError
 from imgsweep_tasks.store.entry import MAPPED_FROM
 from imgsweep_tasks.unit import key_of
+from tests.windows import windows  # noqa: F401
 
 KEY = key_of("any")
 ARRAYS = arrays.arrays(st.sampled_from("?Bifd"), arrays.array_shapes(min_dims=0, min_side=0))
@@ -71,3 +75,62 @@ def test_a_file_is_no_store(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="--store"):
         Store(tmp_path / "file").identity()
+
+
+LARGE = {"values": np.arange(MAPPED_FROM)}
+
+
+@pytest.mark.usefixtures("windows")
+def test_on_windows_a_damaged_entry_is_discarded_though_it_was_mapped(tmp_path):
+    store = Store(tmp_path)
+    store.put(KEY, {}, LARGE)
+    path = tmp_path / "entries" / KEY
+    path.write_bytes(path.read_bytes()[:-1] + b"!")
+    with pytest.raises(LostEntry):
+        store.arrays(KEY)
+    assert not path.exists()
+
+
+@pytest.mark.usefixtures("windows")
+def test_on_windows_two_runs_store_one_entry_while_it_is_mapped(tmp_path):
+    store = Store(tmp_path)
+    store.put(KEY, {}, LARGE)
+    mapped = store.arrays(KEY)
+    store.put(KEY, {}, LARGE)
+    assert list(store.sizes()) == [KEY] and np.array_equal(mapped["values"], store.arrays(KEY)["values"])
+
+
+@pytest.mark.usefixtures("windows")
+def test_on_windows_a_damaged_entry_is_replaced_once_its_reader_lets_go(tmp_path):
+    store = Store(tmp_path)
+    store.identity()
+    (tmp_path / "entries" / KEY).write_bytes(b"damaged")
+    reader = (tmp_path / "entries" / KEY).open("rb")
+    threading.Timer(0.1, reader.close).start()
+    store.put(KEY, {"score": 1}, {})
+    assert store.result(KEY) == {"score": 1}
+
+
+@pytest.mark.usefixtures("windows")
+def test_on_windows_clean_frees_what_no_run_is_using_and_says_what_is_left(tmp_path):
+    store = Store(tmp_path)
+    store.identity()
+    for key in (key_of(1), KEY, key_of(2)):
+        store.put(key, {}, LARGE)
+    mapped = store.arrays(KEY)
+    with pytest.raises(StoreError, match="could not delete 1 of"):
+        clean(str(tmp_path), dry=False)
+    assert list(store.sizes()) == [KEY]
+    del mapped
+    assert "Freed" in clean(str(tmp_path), dry=False)[-1]
+
+
+def test_clean_deletes_nothing_from_a_folder_that_was_never_a_store(tmp_path):
+    mine = [tmp_path / "entries" / KEY, tmp_path / "id" / "passport.png"]
+    for path in mine:
+        path.parent.mkdir()
+        path.write_text("mine")
+    with pytest.raises(InputError, match="is not a store"):
+        clean(str(tmp_path), dry=False)
+    assert all(path.exists() for path in mine)
+    assert "0 entries" in clean(str(tmp_path / "none"), dry=False)[0] and not (tmp_path / "none").exists()

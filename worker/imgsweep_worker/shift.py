@@ -54,7 +54,9 @@ class Shift:
             raise Ignore
         patiently(lambda: ledger.commit(key, message, outcome))
         if not outcome.ok:
-            raise TaskFailed(outcome.error)
+            failure = TaskFailed(outcome.error)
+            failure.add_note(outcome.traceback)
+            raise failure
         return round(outcome.result["score"], 4) if "score" in outcome.result else "done"
 
     def _mind(self, job: Job, message: str, *, renew: Callable[[], None]) -> Outcome | None:

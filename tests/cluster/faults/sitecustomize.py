@@ -1,24 +1,19 @@
 """On a process's PYTHONPATH, this makes trials misbehave as the files in the folder $FAULTS say.
 
 A file is named for a fault and a threshold, as in `hold-3`. Every start of a trial is noted in the file `starts`.
+With the file `refuse`, a worker fails on every message before it has claimed the unit.
 """
 
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
-from imgsweep.threads import use_one_thread
-
-use_one_thread()
-
-from imgsweep_tasks.steps import models  # noqa: E402
-
-FOLDER, real_trial = Path(os.environ["FAULTS"]), models.trial
+FOLDER = Path(os.environ["FAULTS"])
 
 
-def trial(workspace, **args):
-    threshold = f"{args['params'].get('threshold', -1):g}"
+def misbehave(threshold):
     with (FOLDER / "starts").open("a") as starts:
         starts.write(f"{threshold} {os.getpid()}\n")
     while (FOLDER / f"hold-{threshold}").exists():
@@ -31,7 +26,20 @@ def trial(workspace, **args):
         sum(range(1 << 60))  # native code, which neither lets go of the interpreter nor heeds a signal
     if (FOLDER / "slow").exists():
         time.sleep(0.1)
-    return real_trial(workspace, **args)
 
 
-models.trial = trial
+if "imgsweep_tasks.process" in sys.orig_argv:
+    from imgsweep_tasks.steps import models
+
+    real_trial = models.trial
+
+    def trial(workspace, **args):
+        misbehave(f"{args['params'].get('threshold', -1):g}")
+        return real_trial(workspace, **args)
+
+    models.trial = trial
+
+if "worker" in sys.orig_argv and (FOLDER / "refuse").exists():
+    from imgsweep_tasks.ledger import Ledger
+
+    del Ledger.claim

@@ -1,0 +1,34 @@
+"""Windows' rule for files, imposed on this process under Linux."""
+
+import errno
+import os
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+
+def is_in_use(path):
+    name = os.path.realpath(path)
+    mapped = Path("/proc/self/maps").read_text()
+    return f"{name}\n" in mapped or name in {file.path for file in psutil.Process().open_files()}
+
+
+@pytest.fixture
+def windows(monkeypatch):
+    """A file that is open or mapped can be neither renamed, replaced nor deleted."""
+
+    def guarded(change):
+        def attempt(*paths, **options):
+            if any(map(is_in_use, paths)):
+                raise PermissionError(errno.EACCES, "The file is in use")
+            return change(*paths, **options)
+
+        return attempt
+
+    if sys.platform == "linux":
+        for name in ("rename", "replace", "unlink"):
+            monkeypatch.setattr(os, name, guarded(getattr(os, name)))
+    elif sys.platform != "win32":
+        pytest.skip("only Linux and Windows tell which files are in use")
