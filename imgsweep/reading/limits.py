@@ -3,6 +3,7 @@
 MAX_PIXELS = 120_000_000  # in one image
 MAX_SIDE = 1_000_000  # pixels: some tables grow with an image's side, however thin it is
 MAX_BANDS = 256
+MAX_PAGES = 100_000  # of a TIFF
 MAX_FILE_BYTES = 2**30  # of one image file, and of what it unpacks to
 MAX_TABLE_BYTES = 2**29  # of one table, unpacked
 MAX_CELLS = 50_000_000  # rows times columns of a label table

@@ -17,7 +17,7 @@ from imgsweep.reading.decoders.decoded import (
     mode_of,
     without,
 )
-from imgsweep.reading.limits import MAX_BANDS
+from imgsweep.reading.limits import MAX_BANDS, MAX_PAGES
 
 _BAND_AXES = "CES"  # tifffile's letters for channel, wavelength and sample
 _PICTURE_COLOURS = (PHOTOMETRIC.PALETTE, PHOTOMETRIC.SEPARATED, PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB)
@@ -29,6 +29,7 @@ def read_tiff(data: bytes) -> Decoded | None:
     with TiffFile(
         io.BytesIO(data), _multifile=False
     ) as tiff:  # an OME file may name others, which are not ours to open
+        _check_pages(tiff)
         series = tiff.series[0]
         page = series.keyframe
         plain_pages = series.kind in ("generic", "uniform")
@@ -51,6 +52,15 @@ def read_tiff(data: bytes) -> Decoded | None:
         elif pixels.size < source.size:
             notes.append(STACK_NOTE)
         return _interpret(pixels, page, notes).upright(page.tags.valueof("Orientation", 1))
+
+
+def _check_pages(tiff: TiffFile) -> None:
+    """Each page points to the next, and tifffile would follow a loop of them for ever."""
+    try:
+        tiff.pages[MAX_PAGES]
+    except IndexError:
+        return
+    raise UnreadableImage(f"its pages form a loop, or are over the limit of {MAX_PAGES:,}")
 
 
 def _is_picture(page: TiffPage) -> bool:
