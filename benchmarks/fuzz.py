@@ -30,7 +30,7 @@ from imgsweep.pipeline import model_file
 from imgsweep.reading.decode import read_shard
 from imgsweep.reading.sources import open_dataset
 from imgsweep.spec import parse_features, parse_models
-from imgsweep_orchestrator.plan.grid import check_grid as parse_grid
+from imgsweep_orchestrator.plan.grid import parse_grid
 from imgsweep_orchestrator.settings import sweep_options, to_toml
 from imgsweep_tasks.store import Store
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from imgsweep.errors import InputError
+from imgsweep.errors import InputError, Unavailable
 from imgsweep.reading.arrays import join_parts
 from imgsweep.reading.dataset import TRAIN, Dataset
 from imgsweep.reading.files import File
@@ -29,7 +29,7 @@ DOWNLOADS = {  # file name: address and SHA-256
 }
 
 
-def _digits() -> Dataset:
+def _digits(offline: bool) -> Dataset:
     """scikit-learn's bundled file, found without paying for the import."""
     package = find_spec("sklearn")
     assert package and package.origin
@@ -37,27 +37,35 @@ def _digits() -> Dataset:
     return join_parts({TRAIN: (rows[:, :-1].reshape(-1, 8, 8), rows[:, -1])}, source="digits")
 
 
-def _mnist() -> Dataset:
-    return read_idx_set({name: File(_fetch(name)) for name in _MNIST_SUMS})
+def _mnist(offline: bool) -> Dataset:
+    return read_idx_set({name: File(_fetch(name, offline)) for name in _MNIST_SUMS})
 
 
-def _olivetti() -> Dataset:
+def _olivetti(offline: bool) -> Dataset:
     from scipy.io import loadmat
 
-    columns = loadmat(_fetch("olivettifaces.mat"))["faces"]  # a face a column, itself stored column by column
+    columns = loadmat(_fetch("olivettifaces.mat", offline))["faces"]  # a face a column, itself stored column by column
     faces = columns.reshape(64, 64, -1).T.astype(np.uint8)
     return join_parts({TRAIN: (faces, np.arange(len(faces)) // 10)}, source="olivetti")
 
 
-def _fetch(name: str) -> str:
+def _fetch(name: str, offline: bool) -> str:
     import pooch
 
     url, checksum = DOWNLOADS[name]
     folder = os.environ.get("IMGSWEEP_DOWNLOADS") or pooch.os_cache("imgsweep")
+
+    def refuse(*request: object) -> None:
+        raise Unavailable(f"{name} has not been downloaded yet. Run once without --offline, or put it in {folder}.")
+
     try:
-        return pooch.retrieve(url, f"sha256:{checksum}", fname=name, path=folder)
+        return pooch.retrieve(
+            url, f"sha256:{checksum}", fname=name, path=folder, downloader=refuse if offline else None
+        )
+    except Unavailable:
+        raise
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot download {url} ({error}). Try again, or put it in {folder} as {name}.") from error
 
 
-NAMED: dict[str, Callable[[], Dataset]] = {"digits": _digits, "mnist": _mnist, "olivetti": _olivetti}
+NAMED: dict[str, Callable[[bool], Dataset]] = {"digits": _digits, "mnist": _mnist, "olivetti": _olivetti}

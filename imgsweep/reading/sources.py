@@ -40,6 +40,7 @@ def open_dataset(
     group: str | None = None,
     label_column: str | None = None,
     image_column: str | None = None,
+    offline: bool = False,
 ) -> Dataset:
     """Lists the images of DATA with their labels, and any split and groups. No image is decoded."""
     path = _expanded(data)
@@ -54,7 +55,7 @@ def open_dataset(
         return _finish(read_container(path, wanted, columns, label), str(data), group)
     if label is not None:
         raise InputError(f"--label takes the labels from the paths in a folder or an archive, and {data} is neither.")
-    dataset = _read_file(path, wanted, columns) if path.exists() else keep_wanted(NAMED[str(data)](), wanted)
+    dataset = _read_file(path, wanted, columns) if path.exists() else keep_wanted(NAMED[str(data)](offline), wanted)
     return _finish(dataset, str(data), group)
 
 
@@ -100,7 +101,10 @@ def from_arrays(images: ArrayLike, labels: ArrayLike | None = None) -> Dataset:
 
 
 def _expanded(path: str | Path) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for ~nobody)
+    """A sweep.toml, being UTF-8, spells out any other byte of a path, as in caf\\xe9."""
+    written = os.path.expanduser(path)  # noqa: PTH111 (Path's own raises for ~nobody)
+    meant = re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: chr(0xDC00 + int(byte[1], 16)), written)
+    return Path(meant if meant != written and os.path.exists(meant) else written)  # noqa: PTH110
 
 
 def _regular_file(path: Path) -> File:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from imgsweep.errors import InputError
+from imgsweep.names import printable
 from imgsweep.params import Params
 
 FORMAT = 1
@@ -199,7 +200,7 @@ def portable(settings: Settings) -> Params:
     """The settings as JSON that means the same from any folder."""
     values, path = given(settings.model_dump()), Path(os.path.expanduser(settings.data))  # noqa: PTH111
     values["grid"] = [table.model_dump(exclude=set() if table.dropped else {"dropped"}) for table in settings.grid]
-    return values | {"data": str(path.absolute())} if path.exists() else values
+    return values | {"data": printable(str(path.absolute()))} if os.path.exists(path) else values  # noqa: PTH110
 
 
 def to_toml(settings: Settings) -> str:

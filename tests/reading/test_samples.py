@@ -58,3 +58,11 @@ def test_a_wrong_download_is_refused_and_not_kept(site):
     with pytest.raises(InputError, match="SHA256"):
         open_dataset("olivetti")
     assert not list((site.parent / "cache").iterdir())
+
+
+def test_offline_uses_only_what_is_there(site):
+    with pytest.raises(InputError, match="without --offline"):
+        open_dataset("olivetti", offline=True)
+    assert not list(site.parent.glob("cache/*"))
+    open_dataset("olivetti")
+    assert len(open_dataset("olivetti", offline=True)) == 20

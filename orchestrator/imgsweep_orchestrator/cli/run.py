@@ -57,7 +57,7 @@ class Request:
 
         @cache
         def open_data() -> Dataset:
-            dataset = from_arrays(*arrays) if arrays else open_source(settings)
+            dataset = from_arrays(*arrays) if arrays else open_source(settings, offline=resources.offline)
             check_splittable(dataset)
             return dataset
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json
 from xxhash import xxh3_128
 
 from imgsweep.errors import ImgsweepError, InputError
@@ -53,7 +53,7 @@ def run_folder(folder: Path, results: Params) -> Iterator[Path]:
         draft.mkdir(parents=True)
         yield draft
         results["files"] = {path.name: _digest(path) for path in sorted(draft.iterdir())}
-        (draft / RESULTS).write_bytes(to_json(results, indent=2) + b"\n")
+        (draft / RESULTS).write_bytes(_to_json(results) + b"\n")
         names, earlier = [RESULTS, *results["files"]], _earlier_run(folder)
         old = [name for name in {*names, *earlier.get("files", ())} if (folder / name).exists()]
         same = earlier.get("id") == results["id"]
@@ -79,6 +79,13 @@ def is_output(folders: Iterable[Path]) -> Callable[[Path], bool]:
     homes = [home.resolve() for folder in folders for home in (folder, *folder.glob("earlier-*"))]
     written = {home / name for home in homes for name in _earlier_run(home).get("files", ())}
     return lambda path: bool(written) and path.resolve() in written
+
+
+def _to_json(results: Params) -> bytes:
+    try:
+        return to_json(results, indent=2)
+    except PydanticSerializationError:  # a path with bytes that are not UTF-8, which JSON can only escape
+        return json.dumps(results, indent=2).encode()
 
 
 def _earlier_run(folder: Path) -> Params:

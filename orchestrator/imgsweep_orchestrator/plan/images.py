@@ -34,8 +34,8 @@ SAMPLE_IMAGES, SAMPLE_BYTES = 7, 2_000_000
 ExtractorsFor = Callable[[Look], Sequence[Extractor]]
 
 
-def open_source(source: Source) -> Dataset:
-    return open_dataset(**source.model_dump(include=set(Source.model_fields), exclude_none=True))
+def open_source(source: Source, *, offline: bool = False) -> Dataset:
+    return open_dataset(**source.model_dump(include=set(Source.model_fields), exclude_none=True), offline=offline)
 
 
 def shard_title(dataset: Dataset, shard: Shard) -> str:
