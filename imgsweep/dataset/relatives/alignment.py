@@ -1,10 +1,12 @@
 """Finds from their points how one image lies on another."""
 
 import cmath
+from typing import NamedTuple
 
 import numpy as np
 
 from imgsweep.compiled import compiled
+from imgsweep.dataset.relatives.detail import Detail
 from imgsweep.dataset.relatives.partners import bits_apart
 
 _FAR_IN_PAIR, _PROPOSALS = 44, 16
@@ -12,14 +14,19 @@ _SLACKS = (0.25, 0.12, 0.05, 0.01)  # how far a supporter may lie from its place
 _TRUST = 3.0  # in a match's own turn and zoom, which steadies a fit to few points
 
 
-def align(points: np.ndarray, codes: np.ndarray, others: np.ndarray, other_codes: np.ndarray) -> tuple[int, np.ndarray]:
-    """How many points agree on one affine map from the first image to the other, and that map (2, 3)."""
-    nearest, apart = _nearest(codes, other_codes)
-    straight = _best_map(_matches(points, others, nearest[0], apart[0], 1))
-    mirrored = _best_map(_matches(points, others, nearest[1], apart[1], -1))
-    support, (gain, skew, shift) = max(straight, mirrored, key=lambda found: found[0])
-    columns = np.array([gain + skew, (gain - skew) * (1j if straight[0] >= mirrored[0] else -1j), shift])
-    return support, np.array([columns.real, columns.imag])
+class Alignment(NamedTuple):
+    support: int  # how many points agree on it
+    move: np.ndarray  # the affine map (2, 3) from the first image to the second
+
+
+def alignments(first: Detail, second: Detail) -> list[Alignment]:
+    """The best without a flip and the best with one; the better first."""
+    found = []
+    for sign, nearest, apart in zip((1, -1), *_nearest(first.codes, second.codes), strict=True):
+        support, (gain, skew, shift) = _best_map(_matches(first.points, second.points, nearest, apart, sign))
+        columns = np.array([gain + skew, (gain - skew) * sign * 1j, shift])
+        found.append(Alignment(support, np.array([columns.real, columns.imag])))
+    return sorted(found, key=lambda alignment: -alignment.support)
 
 
 @compiled()

@@ -17,7 +17,7 @@ from imgsweep.dataset.relatives import Kinship
 from imgsweep.dataset.relatives.sketch import SIDE
 from imgsweep.matrix import Arrays, runs
 
-VERSION = 2
+VERSION = 3
 TREES = 4  # searches, which can run side by side
 
 # A pair is close if, for any column, it is within both the distance and that share of the way to the nth neighbour.
@@ -64,20 +64,28 @@ def find_alike(arrays: Arrays, searches: Sequence[Arrays]) -> Kinship:
         own, other = arrays["pattern"][first[part], np.newaxis], arrays["pattern"][second[part]][:, _POSES]
         limit = np.minimum(reach[first[part]], reach[second[part]])[:, np.newaxis]
         alike[part] = (_distances(np.vecdot(_unit(own), _unit(other))) < limit) & _same_detail(own, other)
-    related = connect(len(same), first[alike.any(axis=1)], second[alike.any(axis=1)])
+    posed = alike.any(axis=1) & _same_hue(arrays, first, second)
+    related = connect(len(same), first[posed], second[posed])
 
     # Equal patterns need no neighbours to vouch for them, however many there are.
     twin = rows[first_alike(arrays["pattern_hash"][rows])]
     first, second = np.hstack([(first[alike[:, 0]], second[alike[:, 0]]), (rows[twin != rows], twin[twin != rows])])
     agree = _same_tones(arrays, first, second)
     copy_of = connect(len(same), first[agree], second[agree])[same]
-    return Kinship(copy_of, merge(copy_of, related))
+    return Kinship(copy_of, merge(copy_of, related, _moved(arrays["tally"], same)))
 
 
 def _distinct(arrays: Arrays) -> tuple[np.ndarray, np.ndarray]:
     """Each image's first with the same pixels; and those firsts, unless they have no pattern."""
     same = first_alike(arrays["hash"])
     return same, np.flatnonzero((same == np.arange(len(same))) & (arrays["tone"][:, 1] > 0))
+
+
+def _moved(tallies: np.ndarray, same: np.ndarray) -> np.ndarray:
+    """Each image's first with the same values in other places, unless so many have them that it is no coincidence."""
+    first = first_alike(tallies)
+    pictures = np.bincount(first, same == np.arange(len(same)))[first]
+    return np.where((tallies != 0) & (pictures <= _NTH.max()), first, same)
 
 
 def _posed(patterns: np.ndarray, template: np.ndarray) -> np.ndarray:
@@ -128,6 +136,14 @@ def _same_tones(arrays: Arrays, first: np.ndarray, second: np.ndarray) -> np.nda
         & (contrasts.max(axis=0) <= 1.35 * contrasts.min(axis=0))
         & (np.ptp(tints, axis=0).max(axis=1) <= 0.04 * level + 0.3 * np.abs(tints).max(axis=(0, 2)))
     )
+
+
+def _same_hue(arrays: Arrays, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Whatever the pose and the exposure."""
+    means, contrasts = arrays["tone"][[first, second]].transpose(2, 0, 1)
+    tints = arrays["tint"][[first, second]].reshape(2, -1, 2, 4).mean(axis=3)
+    hues = tints / (np.abs(means) + 2 * contrasts)[..., np.newaxis]
+    return np.ptp(hues, axis=0).max(axis=1) <= 0.04 + 0.3 * np.abs(hues).max(axis=(0, 2))
 
 
 def _same_detail(first: np.ndarray, second: np.ndarray) -> np.ndarray:

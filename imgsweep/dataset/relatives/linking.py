@@ -11,14 +11,15 @@ import numpy as np
 
 from imgsweep.dataset.components import connect
 
-VERSION = 1  # of the search by points, from partners to links
+VERSION = 2  # of the search by points, from partners to links
 LINK = np.dtype([("first", np.int64), ("second", np.int64), ("likeness", float), ("chance", float), ("gap", float)])
 
 Propose = Callable[[np.ndarray, int], np.ndarray]  # from the sets so far and the round, pairs (2, n) of other sets
 Compare = Callable[[np.ndarray], np.ndarray]  # from pairs, a LINK for each
 
 _ROUNDS, _MOST_THINNINGS = 4, 4
-_SURE, _LIKELY = (0.43, 1.0), (0.2, 1.5)  # the likeness needed: so much, and so many times what chance gives
+_SURE, _LIKELY = 0.4, 0.16  # the likeness needed, beyond what chance could give
+_DOUBT = ((0.2, 0.8), (1.2, 3.5))  # between these gaps, chance counts from so many to so many times
 _COMMON = 0.1  # where this share of the images have a sure relative, a likely one is believed too
 _CROWD_SHARE, _SMALLEST_CROWD, _ALWAYS_A_CROWD = 1 / 8, 12, 500
 _PROBES, _STANDING_OUT = 64, 0.4  # a link's gap must be under this share of the lower quartile of so many pairs'
@@ -48,16 +49,12 @@ def link_relatives(known: np.ndarray, propose: Propose, compare: Compare) -> np.
 
 def _join(known: np.ndarray, links: np.ndarray, widest: np.ndarray) -> np.ndarray:
     links = links[links["gap"] <= np.minimum(widest[links["first"]], widest[links["second"]])]
-    sure = _passing(links, *_SURE)
-    related = np.bincount(known)[known] > 1
-    related[sure["first"]] = related[sure["second"]] = True
-    kept = _passing(links, *_LIKELY) if related.mean() >= _COMMON else sure
+    beyond_chance = links["likeness"] - links["chance"] * np.interp(links["gap"], *_DOUBT)
+    kept = links[beyond_chance > _SURE]
+    if len(np.union1d(kept["first"], kept["second"])) >= _COMMON * len(known):
+        kept = links[beyond_chance > _LIKELY]
     rows = np.arange(len(known))
     return connect(len(known), np.append(kept["first"], rows), np.append(kept["second"], known))
-
-
-def _passing(links: np.ndarray, least: float, times_chance: float) -> np.ndarray:
-    return links[links["likeness"] > least + times_chance * links["chance"]]
 
 
 def _widest_gaps(known: np.ndarray, sets: np.ndarray, compare: Compare) -> np.ndarray:

@@ -12,8 +12,9 @@ import numpy as np
 
 from imgsweep.compiled import compiled
 
-_QUOTAS = (56, 48, 24)  # of points, in each octave
+_QUOTAS = (44, 40, 32, 20, 8)  # of points, in each octave
 _FULL_AREA, _MOST_ZOOM = 128**2, 2  # smaller images are enlarged towards this, for their finest blobs
+_SMALLEST = 10  # side of an octave
 _STEP = 2 ** (1 / 3)
 _BLURS = _STEP ** np.arange(5)  # of an octave's levels; peaks lie in the middle three
 _FAINTEST = 0.02  # a weaker peak is rounding
@@ -49,6 +50,8 @@ def find_points(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     base = cv2.GaussianBlur(base, (7, 7), 0.87)
     points, patches = [], []
     for octave, quota in enumerate(_QUOTAS):
+        if octave and min(base.shape) < _SMALLEST:
+            break
         levels = _levels(base)
         peaks = _peaks(levels)
         peaks = peaks[_spread(peaks, base.shape)[:quota]]
@@ -89,7 +92,8 @@ def _peaks(levels: np.ndarray) -> np.ndarray:
             for x in range(width - 2):
                 twice = row[x + 1] + row[x + 1]
                 skew = np.float32(0.25) * (up[x] + down[x + 2] - up[x + 2] - down[x])
-                out[x + 1] = weight * ((row[x] + row[x + 2] - twice) * (up[x + 1] + down[x + 1] - twice) - skew * skew)
+                bend = (row[x] + row[x + 2] - twice) * (up[x + 1] + down[x + 1] - twice)
+                out[x + 1] = weight * abs(bend - skew * skew)
     peaks, count = np.empty((height * width, 4), np.float32), 0
     rival = np.empty(width, np.float32)
     for z in range(1, depth - 1):

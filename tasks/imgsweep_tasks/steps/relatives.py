@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from imgsweep.dataset.relatives.copies import close_pairs, find_alike
+from imgsweep.dataset.relatives.detail import Detail, unpack_details
 from imgsweep.dataset.relatives.linking import LINK
-from imgsweep.dataset.relatives.sketch import PATTERN_FIELDS, Detail, details, join
+from imgsweep.dataset.relatives.sketch import PATTERN_FIELDS, join
 from imgsweep.matrix import Arrays
 from imgsweep_tasks.steps import Saved
 from imgsweep_tasks.store import Store
@@ -59,7 +60,7 @@ def _details(store: Store, sketches: list[str], sizes: np.ndarray, rows: np.ndar
     homes = np.searchsorted(sizes.cumsum(), rows, side="right")
 
     def fetch(home: int) -> list[Detail]:
-        return list(details(store.arrays(sketches[home]), rows[homes == home] - starts[home]))
+        return list(unpack_details(store.arrays(sketches[home]), rows[homes == home] - starts[home]))
 
     found = [detail for piece in store.each(fetch, np.unique(homes).tolist()) for detail in piece]
     return dict(zip(rows.tolist(), found, strict=True))
