@@ -4,8 +4,8 @@ Images are compared by their 16x16 patterns, scaled to unit length, so brightnes
 No fixed distance tells a copy from a look-alike: two handwritten ones are closer than a photo and its poor copy.
 So a copy must be close, and also much closer than the images around it.
 
-Each search first puts every pattern in the pose that best fits a random template, so that flips and turns meet.
-A noisy copy sometimes takes another pose than its original, but seldom under every template.
+The searches go by 8x8 outlines. All but the first put each in the pose that best fits a random template, so that flips
+and turns meet. A noisy one sometimes takes another pose than its original, but seldom under every template.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,23 +24,30 @@ TREES = 4  # searches, which can run side by side
 _NTH = np.array([4, 8, 32])
 _SHARE = np.array([0.16, 0.33, 0.33], np.float32)
 _DISTANCE = np.array([0.25, 0.08, 0.04], np.float32)
+_FINER = 1.25  # about so much further apart are two patterns than their outlines
 
 _COMPARED_IN_FULL = 2000  # with more images, only those that share a leaf of a random projection tree are
 _LEAF = 128
 _CHUNK = 1024
 
-_CELLS = np.arange(SIDE**2).reshape(SIDE, SIDE)
-_POSES = np.array([np.rot90(cells, turns).ravel() for cells in (_CELLS, _CELLS.T) for turns in range(4)])
+
+def _poses(side: int) -> np.ndarray:
+    """The order of a square's cells after each flip and quarter turn, as it is first."""
+    square = np.arange(side**2).reshape(side, side)
+    return np.array([np.rot90(cells, turns).ravel() for cells in (square, square.T) for turns in range(4)])
+
+
+_POSES, _OUTLINE_POSES = _poses(SIDE), _poses(SIDE // 2)
 
 
 def close_pairs(arrays: Arrays, tree: int) -> Arrays:
     """The pairs that may be alike by this tree, and each image's `reach`: how far from it a copy can lie."""
     random = np.random.default_rng(tree)
-    patterns = _posed(arrays["pattern"], random.standard_normal(SIDE**2, np.float32))
-    reach = np.full(len(patterns), _DISTANCE.max())
+    outlines = _posed(arrays["outline"], random) if tree else arrays["outline"]
+    reach = np.full(len(outlines), _DISTANCE.max())
     found = [(np.empty(0, np.int64), np.empty(0, np.int64))]
-    for leaves in _leaves(patterns, _distinct(arrays)[1], random):
-        vectors = _unit(patterns[leaves])
+    for leaves in _leaves(outlines, _distinct(arrays)[1], random):
+        vectors = _unit(outlines[leaves])
         cosines = vectors @ vectors.transpose(0, 2, 1).copy()
         cosines[leaves[:, :, np.newaxis] == leaves[:, np.newaxis]] = -1
         leaf, place = np.nonzero(cosines.max(axis=2) > 1 - _DISTANCE.max() ** 2 / 2)
@@ -62,7 +69,7 @@ def find_alike(arrays: Arrays, searches: Sequence[Arrays]) -> Kinship:
     alike = np.empty((len(first), len(_POSES)), bool)
     for part in runs(len(first), _CHUNK // len(_POSES)):
         own, other = arrays["pattern"][first[part], np.newaxis], arrays["pattern"][second[part]][:, _POSES]
-        limit = np.minimum(reach[first[part]], reach[second[part]])[:, np.newaxis]
+        limit = _FINER * np.minimum(reach[first[part]], reach[second[part]])[:, np.newaxis]
         alike[part] = (_distances(np.vecdot(_unit(own), _unit(other))) < limit) & _same_detail(own, other)
     posed = alike.any(axis=1) & _same_hue(arrays, first, second)
     related = connect(len(same), first[posed], second[posed])
@@ -88,27 +95,27 @@ def _moved(tallies: np.ndarray, same: np.ndarray) -> np.ndarray:
     return np.where((tallies != 0) & (pictures <= _NTH.max()), first, same)
 
 
-def _posed(patterns: np.ndarray, template: np.ndarray) -> np.ndarray:
-    templates = template[np.argsort(_POSES, axis=1)].T
-    posed = np.empty_like(patterns)
-    for run in runs(len(patterns), _CHUNK):
-        best = (patterns[run].astype(np.float32) @ templates).argmax(axis=1)
-        for pose, cells in enumerate(_POSES):
+def _posed(outlines: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    templates = random.standard_normal(outlines.shape[1], np.float32)[np.argsort(_OUTLINE_POSES, axis=1)].T
+    posed = np.empty_like(outlines)
+    for run in runs(len(outlines), 8 * _CHUNK):
+        best = (outlines[run].astype(np.float32) @ templates).argmax(axis=1)
+        for pose, cells in enumerate(_OUTLINE_POSES):
             rows = run.start + np.flatnonzero(best == pose)
-            posed[rows] = patterns[rows].take(cells, axis=1)
+            posed[rows] = outlines[rows].take(cells, axis=1)
     return posed
 
 
-def _leaves(patterns: np.ndarray, rows: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
+def _leaves(outlines: np.ndarray, rows: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
     """Sets of rows to compare with each other, shaped (sets, rows)."""
     count = len(rows)
     if count <= _COMPARED_IN_FULL:
         yield from [rows[np.newaxis]] if count else []
         return
     depth = int(np.ceil(np.log2(count / _LEAF)))
-    ends = _unit(patterns[random.choice(rows, (2, depth))])
+    ends = _unit(outlines[random.choice(rows, (2, depth))])
     directions = (ends[0] - ends[1]).T  # along which the images vary much, and a copy's noise little
-    heights = np.concatenate([_unit(patterns[rows[run]]) @ directions for run in runs(count, _CHUNK)]).T.copy()
+    heights = np.concatenate([_unit(outlines[rows[run]]) @ directions for run in runs(count, _CHUNK)]).T.copy()
     nodes = (np.arange(count + -count % 2**depth) % count)[np.newaxis]  # a few rows twice, to halve evenly
     for height in heights:
         half = nodes.shape[1] // 2
@@ -118,7 +125,7 @@ def _leaves(patterns: np.ndarray, rows: np.ndarray, random: np.random.Generator)
 
 def _unit(patterns: np.ndarray) -> np.ndarray:
     vectors = patterns.astype(np.float32)
-    vectors /= np.sqrt(np.vecdot(vectors, vectors))[..., np.newaxis]
+    vectors /= np.sqrt(np.vecdot(vectors, vectors).clip(1))[..., np.newaxis]
     return vectors
 
 

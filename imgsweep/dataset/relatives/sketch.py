@@ -14,7 +14,7 @@ from imgsweep.reading.decode import LUMA, Batch
 
 VERSION = 3
 SIDE = 16  # of the pattern
-PATTERN_FIELDS = ("hash", "pattern", "pattern_hash", "tone", "tint", "tally")
+PATTERN_FIELDS = ("hash", "pattern", "outline", "pattern_hash", "tone", "tint", "tally")
 _TINT_SIDE = 2
 _FEWEST_CELLS = 9  # a pattern made from fewer pixels is like another by chance
 _MOST_TALLIED, _FEWEST_SHADES = 4096, 24  # values
@@ -88,14 +88,16 @@ def _patterns(greys: np.ndarray, bands: np.ndarray, floor: np.ndarray, step: np.
     pattern = thumbnails - mean
     reach = np.abs(pattern).max(axis=1, keepdims=True)
     telling = (reach > _FLATTEST) & (greys[0].size >= _FEWEST_CELLS)
-    stretched = np.rint(pattern * (127 * telling / np.maximum(reach, _FLATTEST))).astype(np.int8)
     contrast = np.sqrt(np.vecdot(pattern, pattern))[:, np.newaxis] / SIDE * telling
+    pattern *= 127 * telling / np.maximum(reach, _FLATTEST)
+    stretched = np.rint(pattern).astype(np.int8)
     tint = np.zeros((count, 2 * _TINT_SIDE**2), np.float32)
     if bands.shape[1] == 3:
         quarters = _shrink(bands, _TINT_SIDE)
         tint = (quarters[:, ::2] - quarters[:, 1:2]).reshape(count, -1)
     return {
         "pattern": stretched,  # a grey thumbnail less its mean, stretched to +-127
+        "outline": np.rint(_shrink(pattern.reshape(count, SIDE, SIDE), SIDE // 2)).astype(np.int8).reshape(count, -1),
         "pattern_hash": _hashes(stretched.reshape(count, SIDE, SIDE)),
         "tone": np.hstack([floor + step * mean, step * contrast]),  # a contrast of 0 if there is no pattern
         "tint": step * tint,  # red and blue less green, in each quarter of the image

@@ -38,7 +38,8 @@ class InThisProcess:
 def sketched(images):
     """Of one array of images, or of a list of files' contents or of arrays."""
     sketcher = Sketcher()
-    pieces = [images] if isinstance(images, np.ndarray) else [[i] if isinstance(i, bytes) else i[None] for i in images]
+    is_array = isinstance(images, np.ndarray)
+    pieces = [images] if is_array else [[one] if isinstance(one, bytes) else one[np.newaxis] for one in images]
     for piece in pieces:
         for batch in read_shard(piece, {}):
             sketcher.record(batch)

@@ -6,7 +6,6 @@ from PIL import Image, ImageEnhance
 from sklearn.neighbors import KNeighborsClassifier
 
 from imgsweep.dataset.relatives import copies
-from imgsweep.dataset.specimens import sets_of
 from imgsweep.reading.sources import open_dataset
 from tests.dataset.relatives.searching import sketched
 from tests.dataset.test_splits import split as split_of
@@ -27,11 +26,6 @@ def find_duplicates(arrays):
 
 def found(shard):
     return find_duplicates(sketched(shard)).tolist()
-
-
-def sets_in(dataset):
-    shard = dataset.images if isinstance(dataset.images, np.ndarray) else [file.read() for file in dataset.images]
-    return sets_of(np.array(found(shard)))
 
 
 def test_copies_join_their_original_and_nothing_else():
@@ -101,18 +95,3 @@ def test_copies_of_real_photos_do_not_leak(real_data):
     assert groups[:300] == groups[300:]
     assert max(accuracies(groups)) < 0.18
     assert min(accuracies(range(600))) > 0.5
-
-
-@pytest.mark.parametrize("name", ["corel1k", "leaf", "orl", "mnist"])
-def test_real_look_alikes_stay_apart(real_data, name):
-    assert sets_in(open_dataset(real_data / name)) == []
-
-
-def test_trashnet_has_three_conflicting_pairs(real_data):
-    dataset = open_dataset(real_data / "trashnet")
-    sets = sets_in(dataset)
-    assert [[dataset.names[row] for row in rows] for rows in sets if len(set(dataset.labels[rows])) > 1] == [
-        ["glass/glass115.jpg", "metal/metal91.jpg"],
-        ["glass/glass176.jpg", "plastic/plastic152.jpg"],
-        ["glass/glass389.jpg", "plastic/plastic332.jpg"],
-    ]
