@@ -27,7 +27,17 @@ from tests.support import read_results
 from tests.waiting import until
 
 SWEEPS = {
-    "named": [*sweep(range(64)), "--feature", "pixels pca=16", "--model", "knn", "--model", "gaussian", "--model", "svm"],
+    "named": [
+        *sweep(range(64)),
+        "--feature",
+        "pixels pca=16",
+        "--model",
+        "knn",
+        "--model",
+        "gaussian",
+        "--model",
+        "svm",
+    ],
     "default": ["photos"],  # relatives, then rounds
 }
 LONGEST_BURST = 12  # faults in a row, most of which strike a cluster that is still recovering
@@ -100,7 +110,9 @@ def main():
     parser.add_argument("--sweep", choices=SWEEPS)
     parser.add_argument("--store", choices=["folder", "s3"])
     options = parser.parse_args()
-    cases = list(product([options.sweep] if options.sweep else SWEEPS, [options.store] if options.store else ["folder", "s3"]))
+    cases = list(
+        product([options.sweep] if options.sweep else SWEEPS, [options.store] if options.store else ["folder", "s3"])
+    )
     share = -(-options.faults // len(cases))
     folder = Path(tempfile.mkdtemp(prefix="chaos-"))
     print(f"Logs are in {folder}, and stay there if a check fails", flush=True)

@@ -88,7 +88,9 @@ def transformers_rows(inputs, name):
 
 
 def logistic_regression(train_rows, labels, test_rows):
-    search = LogisticRegressionCV(class_weight="balanced", scoring="balanced_accuracy", max_iter=1000)
+    search = LogisticRegressionCV(
+        l1_ratios=[0], class_weight="balanced", scoring="balanced_accuracy", max_iter=1000, use_legacy_attributes=False
+    )
     return make_pipeline(StandardScaler(), search).fit(train_rows, labels).predict(test_rows)
 
 

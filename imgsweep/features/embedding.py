@@ -12,9 +12,9 @@ import xxhash
 from imgsweep.dataset.look import Look
 from imgsweep.errors import InputError
 from imgsweep.features import imaging
+from imgsweep.offline import is_offline
 from imgsweep.params import Param, Params
 
-VERSION = 1
 SPARSE = False
 PARAMS = {"model": Param(kind=str, default="facebook/dinov2-small")}
 
@@ -78,9 +78,16 @@ def _download(model: str, revision: str | None) -> Path:
 
     disable_progress_bars()  # they would appear on every run, even with nothing to fetch
     try:
-        return Path(snapshot_download(model, revision=revision, allow_patterns=FILES, ignore_patterns="*/*"))
+        folder = snapshot_download(
+            model, revision=revision, allow_patterns=FILES, ignore_patterns="*/*", local_files_only=is_offline()
+        )
     except (OSError, ValueError) as error:
+        if is_offline():
+            raise InputError(
+                f"model={model!r} is no folder, and has not been downloaded yet: run once without --offline"
+            ) from error
         raise InputError(f"model={model!r} is no folder, and cannot be fetched from Hugging Face: {error}") from error
+    return Path(folder)
 
 
 def _folder(model: str, revision: str) -> Path:

@@ -47,7 +47,9 @@ def test_the_store_stays_usable_by_the_checkouts_owner(tmp_path, engine, command
     os.chown(tmp_path / "docker-compose.yml", checkout, checkout)
     os.chown(tmp_path / ".imgsweep", store, store)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", CONTAINER, engine, command], cwd=tmp_path, env={}, **pipes) as container:
+    with subprocess.Popen(
+        [sys.executable, "-c", CONTAINER, engine, command], cwd=tmp_path, env={}, **pipes
+    ) as container:
         if engine == "rootless":
             if not container.stdout.readline():
                 pytest.skip("this system allows no user namespaces")

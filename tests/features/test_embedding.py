@@ -1,4 +1,7 @@
 import json
+import select
+import socket
+import subprocess
 import sys
 from importlib.util import find_spec
 
@@ -10,6 +13,7 @@ from sklearn.datasets import load_sample_image
 from imgsweep.errors import InputError
 from imgsweep.features import embedding
 from tests.features.helpers import PHOTOS, noise, settle
+from tests.support import IMGSWEEP
 
 needs_extra = pytest.mark.skipif(not find_spec("torch"), reason="the extra `embed` is not installed")
 
@@ -135,3 +139,14 @@ def test_a_missing_library_is_named_as_the_cause(folder, library, file, content)
     (folder / file).write_text(json.dumps(content))
     with pytest.raises(InputError, match=f"cannot be used: it needs the library {library}.*pip install {library}$"):
         settle("embedding", PHOTOS, model=str(folder))
+
+
+@needs_extra
+def test_an_offline_run_asks_the_hub_nothing(tmp_path, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.getsockname()[1]}")
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
+        command = [IMGSWEEP, "run", "digits", "--feature", "embedding", "--offline", "--jobs", "1"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        assert "has not been downloaded yet" in " ".join(done.stderr.split())
+        assert not select.select([hub], [], [], 0)[0]

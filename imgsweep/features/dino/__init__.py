@@ -10,7 +10,6 @@ from imgsweep.features.dino.layout import PARTS, PATCH
 from imgsweep.matrix import Arrays
 from imgsweep.params import Param, Params
 
-VERSION = 1
 SPARSE = False
 PARAMS = {
     "size": Param(kind=int, default=168, low=2 * PATCH, high=37 * PATCH),

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from joblib import cpu_count
 
+from imgsweep.offline import kept_offline
 from imgsweep_orchestrator.engine.progress import Progress
 from imgsweep_orchestrator.engine.runners import Runner
 from imgsweep_orchestrator.engine.scheduler import Scheduler
@@ -26,6 +27,7 @@ def run_plan(
     allow_many_open_files()
     store = open_store(resources.store)
     with (
+        kept_offline(resources.offline),
         closing(Progress(title, quiet=resources.quiet)) as progress,
         closing(_runner(resources, store, progress)) as runner,
     ):
