@@ -40,7 +40,7 @@ REPOSITORY = Path(__file__).parents[1]
 TOKENS = [
     *(bytes([byte]) for byte in b"\0\xff\x80\n\r\t \"',;|=+.-/\\[]{}#~"),
     *b"0 -1 1.5 1e999 nan 4294967295 99999999999999999999 true null [] {} \\u0000 \\ud800 .. ../ .png".split(),
-    *b"image label split group train test pixel0 pca= k= data= [[grid]] \xef\xbb\xbf \xff\xfe \xc2\xb2 \xd9\xa3".split(),
+    *b"image label split group train pixel0 pca= k= data= [[grid]] \xef\xbb\xbf \xff\xfe \xc2\xb2 \xd9\xa3".split(),
     b"\xff\xff\xff\x7f",
     b"9" * 5000,
     b"[" * 3000,

@@ -22,9 +22,11 @@ from imgsweep.pipeline.model import Model
 from imgsweep.pipeline.registry import stage_class
 from imgsweep.pipeline.rows import Classifier
 from imgsweep.pipeline.stage import Stage
+from imgsweep.reading.limits import MAX_BANDS
 
 FORMAT = 2
 MAX_EXPANSION = 1 << 30  # bytes beyond the file's own size; imgsweep writes its models uncompressed
+_MOST_COLUMNS = 1024**2 * MAX_BANDS  # the largest `pixels`
 
 
 class _TooNew(Exception):
@@ -113,6 +115,8 @@ def _try_out(model: Model) -> None:
     if not model.every(Extractor):
         raise ValueError("it has no features")
     repr(model)
+    _check_sizes(model)
+    _check_indices(model)
     levels = model.only(Levels)
     blank = np.zeros((1, 8, 8, levels.params.get("bands") or 1), np.float32)
     model.only(Decoder).chosen_bands(blank)
@@ -123,3 +127,27 @@ def _try_out(model: Model) -> None:
         writer.add(np.zeros((1, extractor.width), np.float32) if extractor.cost else extractor.apply(pixels))
         features.append(writer.shard())
     model.decide(model.rows(features, 1))
+
+
+def _check_sizes(model: Model) -> None:
+    """Before memory is spent on them."""
+    if (model.only(Levels).params.get("bands") or 1) > MAX_BANDS:
+        raise ValueError("it has too many bands")
+    for extractor in model.every(Extractor):
+        limits = {key: param.high for key, param in extractor.code.PARAMS.items() if param.kind is int}
+        too_high = any((extractor.params.get(key) or 0) > high for key, high in limits.items())
+        if too_high or extractor.width > _MOST_COLUMNS:
+            raise ValueError(f"its {extractor.name} is larger than any that can be asked for")
+
+
+def _check_indices(model: Model) -> None:
+    """A blank image would try only a few of these."""
+    channels = model.only(Decoder).params["channels"]
+    if not isinstance(channels, list) or not all(isinstance(band, int) and band > 0 for band in channels):
+        raise ValueError("its channels are not a list of bands")
+    arrays = model.only(Classifier).arrays
+    labels = arrays.get("labels", np.arange(0))
+    if ((labels < 0) | (labels >= len(model.classes))).any():
+        raise ValueError("it has labels that are no class")
+    if "rows" in arrays and not np.array_equal(np.sort(arrays["rows"]), np.arange(len(labels))):
+        raise ValueError("its neighbours do not match their labels")
