@@ -135,6 +135,11 @@ class Family(Protocol):
     def validate(self, problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verdict:
         """One combination's verdict on each query row, from the pair that queries it."""
 
+    def held_out_scores(
+        self, problem: Problem, params: Params, blocks: Sequence[Arrays], rows: np.ndarray
+    ) -> np.ndarray:
+        """The `class_scores` behind the verdicts of `validate`, for some query rows. Only a winner is asked."""
+
     def size(self, problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
         """About how many numbers the fitted model would hold, from the blocks of `validate`."""
 
@@ -142,6 +147,9 @@ class Family(Protocol):
         """The model fitted on every row, as plain arrays."""
 
     def predict(self, state: Arrays, params: Params, x: Matrix) -> Verdict: ...
+
+    def class_scores(self, state: Arrays, params: Params, x: Matrix) -> np.ndarray:
+        """(rows, classes), finite. The first highest is the class of `predict`, and leads by its margin."""
 
 
 def rounded(values: Iterable[float]) -> list[float]:
@@ -152,3 +160,12 @@ def rounded(values: Iterable[float]) -> list[float]:
 def on_path(block: Arrays, value: float) -> int:
     """Where a block that was computed for a whole path keeps this value's results."""
     return block["path"].tolist().index(value)
+
+
+def scores_on_path(problem: Problem, blocks: Sequence[Arrays], value: float, rows: np.ndarray) -> np.ndarray:
+    """From a block for each fold, whose `scores` are shaped (path, the fold's queries, classes)."""
+    scores = np.empty((len(rows), problem.classes), np.float32)
+    for fold, block in enumerate(blocks):
+        own = problem.fold[rows] == fold
+        scores[own] = block["scores"][on_path(block, value), np.searchsorted(problem.queries(fold), rows[own])]
+    return scores

@@ -5,7 +5,7 @@ score[c] = log prior[c] + sum_j log(1 - p[c, j]) + sum_{j on} log(p[c, j] / (1 -
 A fold's counts are the total minus its own, so the folds share one binarisation.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,15 +45,19 @@ def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) 
 
 
 def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verdict:
-    folds = {fold: problem.queries(fold) for fold in range(-1, problem.folds)}
-    on = {fold: problem.x[rows].above(params["threshold"]) for fold, rows in folds.items() if len(rows)}
-    on, width = _without_silent(on), problem.x.width
-    counts = {fold: _counts(on[fold], problem.y[folds[fold]], problem.classes) for fold in on}
-    total, pieces = sum(counts.values()), []
-    for fold in range(problem.folds):
-        state = _weights(total - counts[fold], np.bincount(problem.y[problem.fold != fold]), width, params)
-        pieces.append((folds[fold], Verdict.of_scores(_scores(state, on[fold]), problem.y[folds[fold]])))
+    pieces = [
+        (queries, Verdict.of_scores(_scores(state, on), problem.y[queries]))
+        for queries, on, state in _fold_fits(problem, params)
+    ]
     return Verdict.assemble(len(problem.y), pieces)
+
+
+def held_out_scores(problem: Problem, params: Params, blocks: Sequence[Arrays], rows: np.ndarray) -> np.ndarray:
+    scores = np.empty((len(rows), problem.classes))
+    for queries, on, state in _fold_fits(problem, params):
+        if (own := np.isin(rows, queries)).any():
+            scores[own] = _scores(state, on[np.searchsorted(queries, rows[own])])
+    return scores
 
 
 def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
@@ -66,7 +70,24 @@ def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
 
 
 def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
-    return Verdict.of_scores(_scores(state, x.above(params["threshold"])))
+    return Verdict.of_scores(class_scores(state, params, x))
+
+
+def class_scores(state: Arrays, params: Params, x: Matrix) -> np.ndarray:
+    return _scores(state, x.above(params["threshold"]))
+
+
+def _fold_fits(problem: Problem, params: Params) -> Iterator[tuple[np.ndarray, Any, Arrays]]:
+    """For each fold: its rows, which of their features are on, and the model fitted without them."""
+    folds = {fold: problem.queries(fold) for fold in range(-1, problem.folds)}
+    on = _without_silent(
+        {fold: problem.x[rows].above(params["threshold"]) for fold, rows in folds.items() if len(rows)}
+    )
+    counts = {fold: _counts(on[fold], problem.y[folds[fold]], problem.classes) for fold in on}
+    total = sum(counts.values())
+    for fold in range(problem.folds):
+        sizes = np.bincount(problem.y[problem.fold != fold])
+        yield folds[fold], on[fold], _weights(total - counts[fold], sizes, problem.x.width, params)
 
 
 def _without_silent(on: dict[int, Any]) -> dict[int, Any]:

@@ -63,9 +63,13 @@ def prepare(problem: Problem, step: str, args: Params, needs: Sequence[Arrays]) 
 
 
 def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verdict:
-    scores = np.concatenate([block["scores"][on_path(block, params["c"])] for block in blocks]).T
     queries = np.flatnonzero(problem.fold >= 0)
-    return Verdict.assemble(len(scores), [(queries, Verdict.of_scores(scores[queries], problem.y[queries]))])
+    verdict = Verdict.of_scores(held_out_scores(problem, params, blocks, queries), problem.y[queries])
+    return Verdict.assemble(len(problem.y), [(queries, verdict)])
+
+
+def held_out_scores(problem: Problem, params: Params, blocks: Sequence[Arrays], rows: np.ndarray) -> np.ndarray:
+    return np.concatenate([block["scores"][on_path(block, params["c"])].take(rows, axis=1) for block in blocks]).T
 
 
 def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
@@ -77,9 +81,13 @@ def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
 
 
 def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
+    return Verdict.of_scores(class_scores(state, params, x))
+
+
+def class_scores(state: Arrays, params: Params, x: Matrix) -> np.ndarray:
     names = [field.name for field in fields(Normal)]
     normals = [Normal(*(state[f"{name}{label}"] for name in names)) for label in range(len(state) // len(names))]
-    return Verdict.of_scores(_scores(normals, x, np.array([params["c"]], np.float64))[0].T)
+    return _scores(normals, x, np.array([params["c"]], np.float64))[0].T
 
 
 @dataclass(frozen=True)

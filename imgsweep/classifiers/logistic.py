@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from imgsweep.classifiers.base import CLASS_WEIGHT, Block, Outline, Problem, Verdict, on_path, rounded
+from imgsweep.classifiers.base import CLASS_WEIGHT, Block, Outline, Problem, Verdict, on_path, rounded, scores_on_path
 from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix, runs
 from imgsweep.params import Param, Params
@@ -79,6 +79,10 @@ def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verd
     return Verdict.assemble(len(problem.y), pieces)
 
 
+def held_out_scores(problem: Problem, params: Params, blocks: Sequence[Arrays], rows: np.ndarray) -> np.ndarray:
+    return scores_on_path(problem, blocks, params["C"], rows)
+
+
 def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
     return problem.classes * (problem.x.width + 1)
 
@@ -96,7 +100,11 @@ def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
 
 
 def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
-    return Verdict.of_scores(_scores(state, x))
+    return Verdict.of_scores(class_scores(state, params, x))
+
+
+def class_scores(state: Arrays, params: Params, x: Matrix) -> np.ndarray:
+    return _scores(state, x)
 
 
 def _span(x: Matrix) -> Arrays:

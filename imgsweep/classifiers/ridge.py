@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from imgsweep.classifiers.base import CLASS_WEIGHT, Block, Outline, Problem, Verdict, on_path
+from imgsweep.classifiers.base import CLASS_WEIGHT, Block, Outline, Problem, Verdict, on_path, scores_on_path
 from imgsweep.classifiers.kernel import GAMMA, Kernel, Points, default_gammas, dot_products, gamma_of, origin_of
 from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix, runs
@@ -66,6 +66,10 @@ def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verd
     return Verdict.assemble(len(problem.y), pieces)
 
 
+def held_out_scores(problem: Problem, params: Params, blocks: Sequence[Arrays], rows: np.ndarray) -> np.ndarray:
+    return scores_on_path(problem, blocks, params["alpha"], rows)
+
+
 def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
     return len(problem.y) * (problem.x.width + problem.classes)
 
@@ -80,9 +84,13 @@ def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
 
 
 def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
+    return Verdict.of_scores(class_scores(state, params, x))
+
+
+def class_scores(state: Arrays, params: Params, x: Matrix) -> np.ndarray:
     kernel, vectors = Kernel("rbf", float(state["gamma"])), Points.of(state["vectors"], state["origin"])
     queries = (Points.of(x[rows].dense(), state["origin"]) for rows in runs(len(x), 1024))
-    return Verdict.of_scores(np.concatenate([kernel.between(own, vectors) @ state["coefficients"] for own in queries]))
+    return np.concatenate([kernel.between(own, vectors) @ state["coefficients"] for own in queries])
 
 
 def _kernel(problem: Problem, params: Params) -> Kernel:

@@ -53,3 +53,6 @@ class Classifier(Stage):
 
     def apply(self, x: Matrix) -> Verdict:
         return FAMILIES.code(self.name, self.version).predict(self.arrays, self.params, x)
+
+    def class_scores(self, x: Matrix) -> np.ndarray:
+        return FAMILIES.code(self.name, self.version).class_scores(self.arrays, self.params, x)

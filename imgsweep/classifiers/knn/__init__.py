@@ -69,6 +69,15 @@ def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verd
     return Verdict.assemble(len(problem.y), pieces)
 
 
+def held_out_scores(problem: Problem, params: Params, blocks: Sequence[Arrays], rows: np.ndarray) -> np.ndarray:
+    order = np.argsort(np.concatenate([block["rows"] for block in blocks]))
+    places = order[np.searchsorted(np.flatnonzero(problem.fold >= 0), rows)]
+    labels, distances = (
+        np.concatenate([block[name][:, : params["k"]] for block in blocks])[places] for name in ("labels", "distances")
+    )
+    return _votes(labels, distances, problem.classes, params)
+
+
 def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
     return len(problem.x) * problem.x.width
 
@@ -79,9 +88,13 @@ def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
 
 
 def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
+    return Verdict.of_scores(class_scores(state, params, x))
+
+
+def class_scores(state: Arrays, params: Params, x: Matrix) -> np.ndarray:
     _require(params["k"], len(state["labels"]))
     neighbours, distances = search(state, x, params["k"])
-    return Verdict.of_scores(_votes(state["labels"][neighbours], distances, int(state["labels"].max()) + 1, params))
+    return _votes(state["labels"][neighbours], distances, int(state["labels"].max()) + 1, params)
 
 
 def _least_depth(width: int) -> int:

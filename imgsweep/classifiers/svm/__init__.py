@@ -17,7 +17,7 @@ from imgsweep.classifiers.kernel import (
     is_centred,
     origin_of,
 )
-from imgsweep.classifiers.svm.voting import Machine
+from imgsweep.classifiers.svm.voting import KernelValues, Machine
 from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix
 from imgsweep.params import Param, Params
@@ -88,19 +88,33 @@ def validate(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Verd
     lead = _proven_leads(problem, params, blocks)
     proven = np.flatnonzero((problem.fold >= 0) & (lead > 0))
     pieces = [(proven, Verdict(problem.y[proven], lead[proven], lead[proven]))]
-    kernel = _kernel(problem, params)
     for fold in range(problem.folds):
         contested = np.flatnonzero((problem.fold == fold) & (lead <= 0))
         if len(contested):
-            support, machine = _machine(problem, params, blocks, fold)
-            if "dots" in blocks[0]:
-                values = partial(_look_up, kernel, blocks[0]["dots"], contested, support)
-            else:
-                origin = origin_of(problem.x, centred=is_centred(kernel.name))
-                vectors = Points.of(problem.x[support].dense(problem.x.dtype), origin)
-                values = partial(_compute, kernel, origin, problem.x[contested], vectors)
+            machine, values = _fold_machine(problem, params, blocks, fold, contested)
             pieces.append((contested, machine.vote(values, len(contested), problem.y[contested])))
     return Verdict.assemble(len(problem.y), pieces)
+
+
+def held_out_scores(problem: Problem, params: Params, blocks: Sequence[Arrays], rows: np.ndarray) -> np.ndarray:
+    scores = np.empty((len(rows), problem.classes), np.float32)
+    for fold in np.unique(problem.fold[rows]).tolist():
+        own = np.flatnonzero(problem.fold[rows] == fold)
+        machine, values = _fold_machine(problem, params, blocks, fold, rows[own])
+        scores[own] = machine.class_scores(values, len(own))
+    return scores
+
+
+def _fold_machine(
+    problem: Problem, params: Params, blocks: Sequence[Arrays], fold: int, queries: np.ndarray
+) -> tuple[Machine, KernelValues]:
+    kernel = _kernel(problem, params)
+    support, machine = _machine(problem, params, blocks, fold)
+    if "dots" in blocks[0]:
+        return machine, partial(_look_up, kernel, blocks[0]["dots"], queries, support)
+    origin = origin_of(problem.x, centred=is_centred(kernel.name))
+    vectors = Points.of(problem.x[support].dense(problem.x.dtype), origin)
+    return machine, partial(_compute, kernel, origin, problem.x[queries], vectors)
 
 
 def _proven_leads(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> np.ndarray:
@@ -134,10 +148,20 @@ def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
 
 
 def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
+    machine, values = _fitted_machine(state, params, x)
+    return machine.vote(values, len(x), None)
+
+
+def class_scores(state: Arrays, params: Params, x: Matrix) -> np.ndarray:
+    machine, values = _fitted_machine(state, params, x)
+    return machine.class_scores(values, len(x))
+
+
+def _fitted_machine(state: Arrays, params: Params, x: Matrix) -> tuple[Machine, KernelValues]:
     kernel = Kernel(params["kernel"], float(state["gamma"]), params["degree"])
     vectors = Points.of(state["vectors"], state["origin"])
     machine = Machine(state["multipliers"], state["bounds"], state["bias"])
-    return machine.vote(partial(_compute, kernel, state["origin"], x, vectors), len(x), None)
+    return machine, partial(_compute, kernel, state["origin"], x, vectors)
 
 
 def _kernel(problem: Problem, params: Params) -> Kernel:

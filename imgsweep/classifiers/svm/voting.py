@@ -13,6 +13,9 @@ from imgsweep.matrix import CHUNK_CELLS, runs
 MANY_CLASSES = 48  # from here on, looking for a class that beats all others is cheaper than counting every vote
 CHALLENGES = 8
 KERNEL_CELLS = 8_000_000  # at once: BLAS packs all support vectors anew for each product
+LEAST_LEAD = 1e-30  # in the scores, of a winner that lost or drew one of its pairs
+
+KernelValues = Callable[[slice], np.ndarray]  # for a run of the images
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,28 @@ class Machine:
     bounds: np.ndarray  # where each class's support vectors start
     bias: np.ndarray  # (classes, classes)
 
-    def vote(self, kernel_values: Callable[[slice], np.ndarray], count: int, labels: np.ndarray | None) -> Verdict:
-        decide, pieces = self._challenge if len(self.bias) >= MANY_CLASSES else self._count_votes, []
-        for run in runs(count, max(KERNEL_CELLS // len(self.multipliers), 32)):
-            pieces.append((run, decide(kernel_values(run), None if labels is None else labels[run])))
+    def vote(self, kernel_values: KernelValues, count: int, labels: np.ndarray | None) -> Verdict:
+        pieces = [
+            (run, self._decide(kernel_values(run), None if labels is None else labels[run]))
+            for run in self._runs(count)
+        ]
         return Verdict.assemble(count, pieces)
+
+    def class_scores(self, kernel_values: KernelValues, count: int) -> np.ndarray:
+        """Zero for the winner of the vote, and for each other class its decision against that winner."""
+        scores = np.empty((count, len(self.bias)), np.float32)
+        for run in self._runs(count):
+            values = kernel_values(run)
+            winners = self._decide(values, None).predicted
+            scores[run] = -np.maximum(self._duels(values, winners), LEAST_LEAD)
+            scores[np.arange(run.start, run.stop), winners] = 0
+        return scores
+
+    def _runs(self, count: int) -> list[slice]:
+        return runs(count, max(KERNEL_CELLS // len(self.multipliers), 32))
+
+    def _decide(self, values: np.ndarray, labels: np.ndarray | None) -> Verdict:
+        return (self._challenge if len(self.bias) >= MANY_CLASSES else self._count_votes)(values, labels)
 
     def _count_votes(self, values: np.ndarray, labels: np.ndarray | None) -> Verdict:
         classes, pieces = len(self.bias), []
