@@ -36,19 +36,25 @@ class Solution:
 def solve_path(
     converge: Converge, label: np.ndarray, bounds: np.ndarray, weights: np.ndarray, path: Sequence[float]
 ) -> Iterator[Solution]:
-    starts, sizes = bounds[:-1], np.diff(bounds)
+    sizes = np.diff(bounds)
     beta, gradient = np.zeros(weights.shape), np.tile(label, (len(weights), 1))
     for previous, C in zip([path[0], *path], path, strict=False):
         low, high = np.minimum(C * weights * label, 0), np.maximum(C * weights * label, 0)
         # Stretch the last solution as far as the dual gains by it; the hair beyond lands bounded values on their bound.
-        linear = np.add.reduceat(beta * label, starts, axis=1)
-        quadratic = np.add.reduceat(beta * (label - gradient), starts, axis=1)
+        linear = _pair_sums(beta * label, bounds)
+        quadratic = _pair_sums(beta * (label - gradient), bounds)
         best = np.divide(linear, quadratic, out=np.ones_like(linear), where=quadratic > 0)
         stretch = best.clip(1, C / previous * (1 + 1e-13)).repeat(sizes, axis=1)
         beta, gradient = (beta * stretch).clip(low, high), label - (label - gradient) * stretch
         converged = converge(beta, gradient, low, high)
         bias = _bias(beta, gradient, low, high, bounds)
         yield Solution(beta, bias, label - gradient + bias.repeat(sizes, axis=1), converged)
+
+
+def _pair_sums(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Added one by one, so that where the zeros of held-out rows lie, which their labels decide, changes no digit."""
+    pair = np.arange(len(bounds) - 1).repeat(np.diff(bounds))
+    return np.stack([np.bincount(pair, row) for row in values])
 
 
 def _bias(beta: np.ndarray, gradient: np.ndarray, low: np.ndarray, high: np.ndarray, bounds: np.ndarray) -> np.ndarray:
@@ -59,7 +65,7 @@ def _bias(beta: np.ndarray, gradient: np.ndarray, low: np.ndarray, high: np.ndar
     top = np.maximum.reduceat(np.where(rises, gradient, -np.inf), starts, axis=1)
     bottom = np.minimum.reduceat(np.where(falls, gradient, np.inf), starts, axis=1)
     free = np.add.reduceat(rises & falls, starts, axis=1, dtype=np.intp)
-    total = np.add.reduceat(gradient * (rises & falls), starts, axis=1)
+    total = _pair_sums(gradient * (rises & falls), bounds)
     return np.divide(total, free, out=(top + bottom) / 2, where=free > 0)
 
 

@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -25,6 +26,7 @@ SAMPLE_ROWS = 4000  # a much larger training part is searched on a sample of abo
 SAMPLE_A_CLASS = 20  # or so many a class
 PROMOTED = 2  # lines, from the sample to all training images
 MOST_ROUNDS = 12
+TRIFLE = 3  # seconds of one core that a family is worth even if it is unlikely to win
 
 
 @dataclass
@@ -130,15 +132,18 @@ class Search:
             self._open(scout, networks, table)
         if table.models:
             return
+        trifle = max(TRIFLE, self.allowance.spent / 10) if scout is self.bench else 0
         try:
-            while self._round(scout, rounds.widening(Standings.of(scout)) or rounds.extending(Standings.of(scout))):
-                pass
+            self._climb(scout, lambda standings: rounds.widening(standings, trifle) or rounds.extending(standings))
             if scout is not self.bench:
                 self._promote(scout)
-                while self._round(self.bench, rounds.extending(Standings.of(self.bench), most=1)):
-                    pass
+                self._climb(self.bench, partial(rounds.extending, most=1))
         finally:
             self._drop_the_rest(scout)
+
+    def _climb(self, bench: Bench, propose: Callable[[Standings], list[Entry]]) -> None:
+        while bench.ranked() and self._round(bench, propose(Standings.of(bench))):
+            pass
 
     def _promote(self, scout: Bench) -> None:
         lines = rounds.promoting(Standings.of(scout))
@@ -177,7 +182,8 @@ class Search:
             bench.dropped += proposed
             raise OutOfTime
         bench.bank.extract(line.feature for line in proposed)
-        lines, room = [], self.allowance.left
+        lines: list[Entry] = []
+        room = self.allowance.left
         for line in proposed:
             if len(lines) == most:
                 break

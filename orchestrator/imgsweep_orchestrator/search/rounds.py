@@ -28,10 +28,11 @@ def opening(feature: Choice, outline: Outline, families: Iterable[str] = OPENERS
     return [default_lines(feature, outline, [name])[0] for name in families]
 
 
-def widening(standings: Standings) -> list[Entry]:
-    """The best feature meets every family, and the contenders get the rest of their family's grid."""
+def widening(standings: Standings, trifle: float) -> list[Entry]:
+    """The contenders get the rest of their family's grid. The best feature meets each family that costs a `trifle`."""
     best = standings.ranked[0].combination.feature
-    lines = opening(best, standings.outlines[str(best)], FAMILIES)
+    outline = standings.outlines[str(best)]
+    lines = opening(best, outline, [name for name in FAMILIES if family(name).work(outline) <= trifle])
     contenders = standings.contenders(NEARLY)
     families = dict.fromkeys(attempt.combination.model.name for attempt in standings.contenders())
     for attempt in contenders[:MOST_CONTENDERS]:
