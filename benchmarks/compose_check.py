@@ -127,7 +127,7 @@ def look_at_flower(address, screenshot, password=None):
 
 def sweep_in_a_container(checkout):
     """The host's weights are copied into the volume for downloads, so that this needs no internet."""
-    copy = "mkdir -p /downloads/huggingface/hub && cp -r /hub/*dinov2-small /downloads/huggingface/hub && chmod -R a+rwX /downloads/*"
+    copy = "cd /downloads; mkdir -p huggingface/hub; cp -r /hub/*dinov2-small huggingface/hub; chmod -R a+rwX *"
     checkout.docker(
         "compose", "run", "--rm", "-v", f"{HF_HUB_CACHE}:/hub:ro", "--entrypoint", "sh", "orchestrator", "-c", copy
     )

@@ -10,6 +10,7 @@ import psutil
 from tests.waiting import until
 
 PERSISTENCE = ("--appendonly", "yes", "--appendfsync", "always")
+LEASES = "imgsweep:runs:*:lease:*"
 DECK = []
 
 
@@ -56,7 +57,7 @@ class Havoc:
 
     @fault(cards=2)
     def kill_process(self):
-        at_work = set(self.cluster.redis.keys("imgsweep:runs:*:lease:*"))
+        at_work = set(self.cluster.redis.keys(LEASES))
         children = psutil.Process(self.rng.choice(self.workers).pid).children()
         if at_work & self.struck_units or not children:
             return False
@@ -127,7 +128,8 @@ class Havoc:
 
     @fault(cards=2)
     def lose_leases(self):
-        return any([self.cluster.redis.delete(lease) for lease in self.cluster.redis.keys("imgsweep:runs:*:lease:*")])
+        leases = self.cluster.redis.keys(LEASES)
+        return bool(leases and self.cluster.redis.delete(*leases))
 
     @fault(cards=3)
     def spoil_entry(self):

@@ -9,7 +9,8 @@ from PIL import Image
 
 FEATURES = ("pixels", "pixels pca=8", "histogram", "color+lbp+hog")
 COMMANDS = (
-    ["run", "digits"],
+    ["run", "digits", "--offline"],
+    ["run", "photos", "--offline"],
     ["run", "photos", *(f"--feature={feature}" for feature in FEATURES)],
     ["quantize", "photos/0/0.png"],
     ["segment", "photos/0/0.png"],
@@ -20,9 +21,12 @@ def main() -> None:
     rng = np.random.default_rng(0)
     with TemporaryDirectory() as folder:
         for number in range(36):
-            path = Path(folder, "photos", str(number % 3), f"{number}.png")
+            label = number % 3
+            scene = Image.fromarray(rng.integers(0, 150 + 50 * label, (24, 24, 3), np.uint8)).resize((144, 144))
+            path = Path(folder, "photos", str(label), f"{number}.png")
             path.parent.mkdir(parents=True, exist_ok=True)
-            Image.fromarray(rng.integers(0, 150 + 50 * (number % 3), (48, 48, 3), np.uint8)).save(path)
+            scene.crop((0, 0, 128, 128)).save(path)
+            scene.crop((16, 16, 144, 144)).save(path.with_stem(f"shifted-{number}"))  # a relative to be found
         for command in COMMANDS:
             subprocess.run(["imgsweep", *command], cwd=folder, check=True, stdout=subprocess.DEVNULL)
 

@@ -12,6 +12,7 @@ from typer import Argument, Option
 from imgsweep import __version__
 from imgsweep.errors import ImgsweepError, InputError
 from imgsweep.threads import use_one_thread
+from imgsweep_orchestrator.cli.system import expand_wildcards, prepare_streams
 from imgsweep_orchestrator.text import plain
 
 BEGAN = time.monotonic()
@@ -30,7 +31,9 @@ Label = Annotated[str | None, Option(metavar="REGEX", help="The label is the par
 LabelColumn = Annotated[str | None, Option(metavar="NAME", help="A label table's column of labels.")]
 ImageColumn = Annotated[str | None, Option(metavar="NAME", help="A label table's column of images.")]
 OutFolder = Annotated[Path | None, Option(metavar="DIR", help="Where to write. [default: a folder under runs/]")]
-Pictures = Annotated[list[str], Argument(metavar="PATH...", help="Images, folders, or one IDX or .npz file.")]
+Pictures = Annotated[
+    list[str], Argument(metavar="PATH...", callback=expand_wildcards, help="Images, folders, or one IDX or .npz file.")
+]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Of the random starts.")]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model.imgsweep, or the run folder that holds one.")]
 
@@ -96,7 +99,7 @@ def run(
 @app.command()
 def predict(
     model: ModelPath,
-    paths: Annotated[list[str], Argument(metavar="PATH...", help="Images, folders, or one IDX or .npz file.")],
+    paths: Pictures,
     out: Annotated[Path | None, Option(metavar="FILE", help="The CSV to write. [default: stdout]")] = None,
     jobs: Jobs = None,
     broker: Broker = None,
@@ -267,10 +270,11 @@ def clean(
 
 
 def main() -> None:
+    prepare_streams()
     use_one_thread()
     gc.set_threshold(100_000)  # a large data set is many small objects and no cycles
     try:
-        app()
+        app(windows_expand_args=False)
     except (ImgsweepError, OSError) as error:
         print(f"Error: {plain(str(error))}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -39,7 +39,8 @@ if "imgsweep_tasks.process" in sys.orig_argv:
 
     models.trial = trial
 
-if "worker" in sys.orig_argv and (FOLDER / "refuse").exists():
-    from imgsweep_tasks.ledger import Ledger
+if (FOLDER / "refuse").exists():
+    from imgsweep_orchestrator.engine.runners import cluster
 
-    del Ledger.claim
+    del cluster.Ledger.claim
+    cluster.CLAIM_SECONDS = 0.1  # so that the test is short
