@@ -155,7 +155,10 @@ def _refuse_empty_tables(listing: Listing, *, any_table: bool) -> None:
 
 
 def _is_list(file: File) -> bool:
-    return any(map(LIST_LINE.match, to_text(file.start(2000)).replace("\t", " ").replace(",", " ").splitlines()))
+    """Most of its first lines have an image and something after it, which those of a README do not."""
+    text = re.sub(r"[\t,;|]", " ", to_text(file.start(4000)))
+    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    return 2 * sum(bool(LIST_LINE.match(line)) for line in lines) > len(lines)
 
 
 def _choose_tables(listing: Listing, tables: list[str], path: Path) -> dict[str, File]:

@@ -46,8 +46,8 @@ def label_advice(names: Sequence[str]) -> str:
         labels = [match[1] for match in map(re.compile(pattern).search, sample) if match]
         if 5 * len(labels) > len(sample) and 2 <= len(set(labels)) <= len(labels) / 2:
             classes = some(in_natural_order(set(labels)))
-            return f"Add --label {shlex.quote(pattern)} if the file names hold the labels {classes}."
-    return r"If the paths hold the labels, a pattern such as --label '(cat|dog)\.\d+' takes the part in brackets."
+            return f"Add --label {_quoted(pattern)} if the file names hold the labels {classes}."
+    return r'If the paths hold the labels, a pattern such as --label "(cat|dog)\.\d+" takes the part in brackets.'
 
 
 def refuse_splits_as_classes(classes: Sequence[str], names: Sequence[str]) -> None:
@@ -56,7 +56,7 @@ def refuse_splits_as_classes(classes: Sequence[str], names: Sequence[str]) -> No
     if (None not in parts and TRAIN in parts and len(set(parts)) > 1) or {"train", "test"} <= bare:
         raise InputError(
             f"The folders {some(classes)} look like splits, not classes. {label_advice(names)} "
-            "Otherwise give a label table; or if these really are the classes, add --label '([^/]+)/[^/]+$'"
+            'Otherwise give a label table; or if these really are the classes, add --label "([^/]+)/[^/]+$"'
         )
 
 
@@ -104,4 +104,9 @@ def _reading(tree: Tree, depth: int) -> str:
         pattern = "^" + "[^/]+/" * above.pop() + "([^/]+)/"
     else:
         pattern = f"(?:^|/)({'|'.join(map(re.escape, classes))})/"
-    return f"--label {shlex.quote(pattern)} for the classes {some(classes)}"
+    return f"--label {_quoted(pattern)} for the classes {some(classes)}"
+
+
+def _quoted(pattern: str) -> str:
+    """In double quotes, which Windows' shells know too, unless a shell would act on something in them."""
+    return shlex.quote(pattern) if re.search(r'["`!%]|\$.|\\\\', pattern) else f'"{pattern}"'

@@ -17,7 +17,7 @@ PETS = ["cat/1.png", "cat/2.png", "dog/1.png", "dog/2.png"]
 
 def offered(text):
     """The patterns in a message, as a shell would hand them over."""
-    return [shlex.split(quoted)[0] for quoted in re.findall(r"--label ('[^']*')", text)]
+    return [shlex.split(quoted)[0] for quoted in re.findall(r"""--label ('[^']*'|"[^"]*")""", text)]
 
 
 def stop(folder):
@@ -68,6 +68,11 @@ def test_sites_above_the_classes(tmp_path, above):
 def test_other_folders_inside_the_classes_are_no_stop(tmp_path, inner):
     write(tmp_path, *[name.replace("/", f"/{folder}/") for name, folder in zip(PETS, inner, strict=True)])
     assert open_dataset(tmp_path).classes == ["cat", "dog"]
+
+
+def test_a_folders_name_is_never_offered_as_shell_code(tmp_path):
+    write(tmp_path, *[f"{top}/{site}/{pet}" for top in ("train/a", "test") for site in ("$(x)", "`y`") for pet in PETS])
+    assert r"--label '(?:^|/)(\$\(x\)|`y`)/'" in stop(tmp_path)
 
 
 def test_numbered_splits(tmp_path):

@@ -215,7 +215,16 @@ def test_dicom_with_no_preamble_or_no_image():
         read_image(dicom(dataset))
 
 
-@pytest.mark.parametrize("data", [tiff(noise((30, 30, 3)), compression="lzw"), dicom(scan(noise((30, 30))))], ids=len)
+@pytest.mark.parametrize(
+    "data",
+    [
+        tiff(noise((30, 30, 3)), compression="lzw"),
+        tiff(noise((30, 30)), rowsperstrip=4),
+        tiff(noise((32, 32)), tile=(16, 16)),
+        dicom(scan(noise((30, 30)))),
+    ],
+    ids=len,
+)
 def test_a_file_cut_anywhere_is_refused_in_silence(data, capfd):
     errors = {}
     assert not list(read_shard([data[:length] for length in range(0, len(data) - 2, 37)], errors))

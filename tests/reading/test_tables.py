@@ -247,6 +247,7 @@ def test_lists_of_path_and_label(folder):
     table(folder, "images/3.png 0\nimages/é 2.png great tit\n", "train.txt")
     table(folder, "# path label\n./images/1.png   0\r\n", "val.txt")
     table(folder, "0 sparrow\n", "classes.txt")
+    table(folder, "Birds\nSee 1.png for one\n", "train-notes.txt")
     dataset = open_dataset(folder)
     assert labelled(dataset) == [("images/3.png", "0"), ("images/é 2.png", "great tit"), ("images/1.png", "0")]
     assert dataset.parts.tolist() == [TRAIN, TRAIN, VAL]

@@ -4,7 +4,7 @@ import io
 import math
 
 import numpy as np
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
 from imgsweep.errors import UnreadableImage
 from imgsweep.reading.decoders.alpha import opacity_of
@@ -43,7 +43,8 @@ def read_tiff(data: bytes) -> Decoded | None:
         check_size(lengths["X"], lengths["Y"], bands, unpacked=unpacked)
         if series.dtype.kind not in "buif":
             raise UnreadableImage(f"its values are {series.dtype}, not real numbers")
-        if any(start + count > len(data) for start, count in zip(page.dataoffsets, page.databytecounts, strict=True)):
+        end = max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
+        if end > len(data) and page.compression != COMPRESSION.NONE:  # some codecs would pad it
             raise UnreadableImage("truncated TIFF")
         pixels = _middle_plane(source.asarray(maxworkers=1), axes)
         notes = []
