@@ -27,7 +27,7 @@ def default_path(outline: Outline) -> list[float]:
 
 
 def default_settings(outline: Outline) -> list[Params]:
-    return [{"gamma": gamma, "class_weight": "balanced"} for gamma in default_gammas(outline.spread, (0.5, 1))]
+    return [{"gamma": gamma, "class_weight": "balanced"} for gamma in default_gammas(outline.spread, (0.5, 0.125))]
 
 
 def work(outline: Outline) -> float:

@@ -34,5 +34,5 @@ class Allowance:
 
     def budget_for(self, more: float) -> str:
         """A --budget that has room for so much more work, with the workers that there are."""
-        minutes = math.ceil(1.5 * SLACK * (self.spent + more) / max(self.slots(), 1) / 60) + 1
+        minutes = math.ceil(2 * SLACK * (self.spent + more) / max(self.slots(), 1) / 60) + 1
         return f"{minutes}m" if minutes < 120 else f"{math.ceil(minutes / 60)}h"

@@ -52,13 +52,13 @@ def first_round(bench: Bench, tables: Sequence[Table]) -> list[Entry]:
     """For features that the bench's bank has measured. A set so large that it is sampled gets its quickest lines."""
     entries = []
     for table in (table for table in tables if not table.dropped):
-        for feature in table_features(table, bench.bank.images.look):
+        for place, feature in enumerate(table_features(table, bench.bank.images.look)):
             outline = bench.planner.outline(feature)
             if table.models:
                 entries += [Entry.of(feature, spec, outline) for spec in table.models]
             elif _sample_share(bench) < 1:
-                lines = rounds.opening(feature, outline, FAMILIES)
-                entries += sorted(lines, key=lambda line: work_of(bench, line))[:2]
+                lines = sorted(rounds.opening(feature, outline, FAMILIES), key=lambda line: work_of(bench, line))
+                entries += lines[:2] if table.features or not place else []
             else:
                 entries += rounds.opening(feature, outline, FAMILIES if table.features else OPENERS)
     return entries

@@ -1,5 +1,6 @@
 """Where a combination's score is still rising at the last value tried, and what lies beyond."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -18,23 +19,23 @@ class Edge:
 
 
 def rising_edges(leader: Attempt, attempts: Iterable[Attempt]) -> list[Edge]:
-    """Along each numeric key of the leader's model, with its other keys as they are."""
+    """Along each numeric key of the leader's model. A value of any key but the swept one counts by its line's best."""
     feature, model = leader.combination.feature, leader.combination.model
     rivals = [one for one in attempts if (one.combination.feature, one.combination.model.name) == (feature, model.name)]
     edges = []
     for key, value in model.given.items():
-        along = {
-            given[key]: one
-            for one in rivals
-            if type((given := one.combination.model.given).get(key)) in (int, float)
-            and given | {key: value} == model.given
-        }
+        fixed = {other: model.given[other] for other in model.given.keys() - {key, family(model.name).SWEPT}}
+        along: dict[float, float] = {}
+        for rival in rivals:
+            given = rival.combination.model.given
+            if type(given.get(key)) in (int, float) and given | fixed == given:
+                along[given[key]] = max(rival.score, along.get(given[key], -math.inf))
         values = sorted(along)
         if len(values) < 2 or value == 0:
             continue
-        if value == values[0] and leader.score > along[values[1]].score:
+        if value == values[0] and leader.score > along[values[1]]:
             edges.append(Edge(key, value, "lowest", _beyond(model.name, key, value, values[1])))
-        if value == values[-1] and leader.score > along[values[-2]].score:
+        if value == values[-1] and leader.score > along[values[-2]]:
             edges.append(Edge(key, value, "highest", _beyond(model.name, key, value, values[-2])))
     return [edge for edge in edges if edge.beyond]
 
