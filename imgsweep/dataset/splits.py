@@ -10,6 +10,7 @@ from imgsweep.dataset.sampling import deal, draw_groups
 from imgsweep.errors import InputError
 from imgsweep.names import some
 from imgsweep.reading.dataset import TEST, TRAIN, VAL, Dataset
+from imgsweep.reading.layouts import label_advice
 
 ALWAYS_FITTED = -1
 
@@ -42,12 +43,15 @@ class Split:
 def check_splittable(dataset: Dataset) -> None:
     """The refusals that need no image to be read."""
     if (dataset.labels < 0).any():
-        raise InputError("The images have no labels. Put each class in a folder of its own, or give a label table.")
-    if len(dataset.classes) < 2:
-        raise InputError(
+        problem = "The images have no labels. Put each class in a folder of its own, or give a label table."
+    elif len(dataset.classes) < 2:
+        problem = (
             f"There is only one class, {some(dataset.classes)}. "
             "At least two classes are needed: a folder for each, or a label table."
         )
+    else:
+        return
+    raise InputError(problem if isinstance(dataset.images, np.ndarray) else f"{problem} {label_advice(dataset.names)}")
 
 
 def draw_parts(dataset: Dataset, specimens: np.ndarray, fingerprints: np.ndarray, recipe: Recipe) -> np.ndarray:

@@ -36,8 +36,8 @@ def test_a_grid_goes_on_past_its_edges_on_every_key(run, monkeypatch):
     monkeypatch.setattr(svm, "default_path", lambda outline: [0.3, 1])
     monkeypatch.setattr(svm, "default_settings", lambda outline: [{"gamma": 5e-5}, {"gamma": 2e-5}])
     results = run(SOME_DIGITS, "pixels")
-    model = winner(results)["model"]
-    assert model["C"] > 1 and model["gamma"] > 5e-5 and winner(results)["cv"][METRIC] > 0.97
+    assert winner(results)["model"]["C"] > 1 and winner(results)["cv"][METRIC] > 0.97
+    assert max(trial["model"]["gamma"] for trial in ran(results)) > winner(results)["model"]["gamma"] >= 5e-5
     assert results["edges"] == []
 
 

@@ -24,7 +24,7 @@ from imgsweep_orchestrator.search.standings import Standings
 
 SAMPLE_ROWS = 4000  # a much larger training part is searched on a sample of about so many,
 SAMPLE_A_CLASS = 20  # or so many a class
-PROMOTED = 2  # lines, from the sample to all training images
+CLOSE = 0.5  # margins: a line so near the winner on a sample also runs on all training images
 MOST_ROUNDS = 12
 TRIFLE = 3  # seconds of one core that a family is worth even if it is unlikely to win
 
@@ -132,9 +132,14 @@ class Search:
             self._open(scout, networks, table)
         if table.models:
             return
-        trifle = max(TRIFLE, self.allowance.spent / 10) if scout is self.bench else 0
+        trifle = max(TRIFLE, self.allowance.spent / 10)
         try:
-            self._climb(scout, lambda standings: rounds.widening(standings, trifle) or rounds.extending(standings))
+            self._climb(
+                scout,
+                lambda standings: (
+                    self._possible(scout, rounds.widening(standings, trifle)) or rounds.extending(standings)
+                ),
+            )
             if scout is not self.bench:
                 self._promote(scout)
                 self._climb(self.bench, partial(rounds.extending, most=1))
@@ -146,10 +151,10 @@ class Search:
             pass
 
     def _promote(self, scout: Bench) -> None:
-        lines = rounds.promoting(Standings.of(scout))
-        self.bench.bank.extract(line.feature for line in lines)
-        possible = [line for line in lines if work_of(self.bench, line) < math.inf]
-        self._round(self.bench, rounds.untried(possible, Standings.of(self.bench)), most=PROMOTED)
+        """The sample's winner, and the runner-up if it came close; or else the best line that fits."""
+        standings = Standings.of(scout)
+        lines = rounds.untried(rounds.promoting(standings), Standings.of(self.bench))
+        self._round(self.bench, lines, most=min(len(standings.contenders(CLOSE)), 2))
 
     def _scout(self) -> Bench:
         """The bench to search on."""
@@ -176,6 +181,7 @@ class Search:
 
     def _round(self, bench: Bench, proposed: Sequence[Entry], most: int | None = None) -> bool:
         """Runs those of the lines that the allowance has room for, and tells whether there were any."""
+        proposed = self._possible(bench, proposed)
         if not proposed or self.story.rounds >= MOST_ROUNDS:
             return False
         if time.monotonic() > self.allowance.deadline:
@@ -193,10 +199,17 @@ class Search:
                 self.allowance.spent += work
             else:
                 bench.dropped.append(line)
-                self.story.unafforded = max(self.story.unafforded, work if work < math.inf else 0)
+                self.story.unafforded = max(self.story.unafforded, work)
         self.story.rounds += bool(lines)
         bench.run(lines)
         return bool(lines)
+
+    def _possible(self, bench: Bench, lines: Sequence[Entry]) -> list[Entry]:
+        """Those whose family can take all the training images. A sample need not try the others."""
+        outlines = (self.bench.training.outline(bench.bank.columns(line.feature)) for line in lines)
+        return [
+            line for line, one in zip(lines, outlines, strict=True) if family(line.models.name).work(one) < math.inf
+        ]
 
     def _drop_the_rest(self, scout: Bench) -> None:
         """Lists the default lines, and those tried only on a sample, that never ran on all training images."""

@@ -1,5 +1,6 @@
 """What to try next. Each round is a plain function of the results so far, all of them from the training part."""
 
+import math
 from collections.abc import Iterable
 
 from imgsweep.classifiers import FAMILIES, OPENERS, family
@@ -49,13 +50,8 @@ def extending(standings: Standings, most: int = MOST_CONTENDERS) -> list[Entry]:
 
 
 def promoting(on_sample: Standings) -> list[Entry]:
-    """The lines that were tried on a sample, best first: the first few that fit are run on all training images."""
-    lines: dict[str, Entry] = {}
-    for attempt in on_sample.ranked:
-        own = attempt.combination
-        if (name := f"{own.feature} {own.model.name} {own.unswept}") not in lines:
-            lines[name] = _line_through(attempt, own.model, on_sample)
-    return list(lines.values())
+    """The best line of each feature and family on a sample, best first, to be run on all training images."""
+    return [_line_through(one, one.combination.model, on_sample) for one in on_sample.contenders(reach=math.inf)]
 
 
 def untried(lines: Iterable[Entry], standings: Standings) -> list[Entry]:
@@ -65,15 +61,14 @@ def untried(lines: Iterable[Entry], standings: Standings) -> list[Entry]:
 
 
 def _past_edges(leader: Attempt, standings: Standings) -> list[Entry]:
+    """The swept key goes first, so that a new line of another key gets the whole path."""
     feature, model = leader.combination.feature, leader.combination.model
-    lines = []
-    for edge in rising_edges(leader, standings.attempts.values()):
+    edges = rising_edges(leader, standings.attempts.values())
+    for edge in edges:
         if edge.key == family(model.name).SWEPT:
-            lines.append(Entry(feature, model.spec().with_axis(edge.key, sorted(edge.beyond))))
-        else:
-            [further] = model.spec().with_axis(edge.key, edge.beyond[:1]).choices()
-            lines.append(_line_through(leader, further, standings))
-    return lines
+            return [Entry(feature, model.spec().with_axis(edge.key, sorted(edge.beyond)))]
+    further = (model.spec().with_axis(edge.key, edge.beyond[:1]).choices()[0] for edge in edges)
+    return [_line_through(leader, one, standings) for one in further]
 
 
 def _line_through(attempt: Attempt, model: Choice, standings: Standings) -> Entry:
