@@ -74,10 +74,13 @@ def _levels(base: np.ndarray) -> np.ndarray:
 
 def _spread(peaks: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The order in which to take the peaks, so that one busy corner or a watermark does not get them all."""
-    cell = peaks[:, 0] * _CELLS // shape[1] * _CELLS + peaks[:, 1] * _CELLS // shape[0]
-    order = np.lexsort((-peaks[:, 3], cell))
-    rank = np.arange(len(order)) - np.searchsorted(cell[order], cell[order])
-    return order[np.lexsort((-peaks[order, 3], rank))]
+    strongest = np.argsort(-peaks[:, 3])
+    across, down = (peaks[strongest, :2] * _CELLS / shape[::-1]).astype(np.uint8).T
+    cell = across * _CELLS + down
+    by_cell = np.argsort(cell, kind="stable")
+    rank = np.empty(len(peaks), np.uint16)  # within its cell
+    rank[by_cell] = np.arange(len(peaks)) - np.searchsorted(cell[by_cell], cell[by_cell])
+    return strongest[np.argsort(rank, kind="stable")]
 
 
 @compiled(fastmath=True, error_model="numpy")

@@ -12,7 +12,7 @@ from imgsweep.dataset.survey import halved
 from imgsweep.matrix import Arrays
 from imgsweep.reading.decode import LUMA, Batch
 
-VERSION = 3
+VERSION = 4
 SIDE = 16  # of the pattern
 PATTERN_FIELDS = ("hash", "pattern", "outline", "pattern_hash", "tone", "tint", "tally")
 _TINT_SIDE = 2
