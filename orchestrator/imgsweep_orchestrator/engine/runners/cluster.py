@@ -173,7 +173,7 @@ class ClusterRunner:
             return f"{worker.name} runs imgsweep {worker.version}, not {__version__}; install the same version on both"
         return (
             f"{worker.name} uses another store ({worker.store}) than this run ({self.store.location}); "
-            "give both the same --store"
+            "give both the same --store, or restart the worker if its store was moved"
         )
 
     def _news(self) -> list[tuple[str, Outcome]]:
