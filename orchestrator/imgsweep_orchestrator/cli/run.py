@@ -32,7 +32,7 @@ from imgsweep_orchestrator.plan.grid import Table, parse_grid
 from imgsweep_orchestrator.plan.images import open_source
 from imgsweep_orchestrator.plan.saving import build_model
 from imgsweep_orchestrator.search.allowance import Allowance
-from imgsweep_orchestrator.search.driver import Search, first_features
+from imgsweep_orchestrator.search.driver import first_features, search
 from imgsweep_orchestrator.search.estimate import Estimate, estimate
 from imgsweep_orchestrator.settings import Resources, Settings, portable, sweep_options, to_toml
 
@@ -88,7 +88,7 @@ def run_sweep(request: Request, *, began: float | None = None) -> Finished:
         described = _introduce(scheduler, experiment)
         bench = Bench.of(scheduler, experiment, offline=resources.offline)
         allowance = Allowance.of(resources.budget, began, lambda: scheduler.runner.slots)
-        story = Search(bench, request.tables, allowance).run()
+        story = search(bench, request.tables, allowance)
         findings = hold_finals(bench, experiment, winner_only=bool(story.stopped))
         evidence = gather_evidence(scheduler.store, experiment, findings)
         results = merge(

@@ -1,9 +1,8 @@
 """Runs a grid: what the user named in full, and the rest in rounds."""
 
 import math
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -20,12 +19,12 @@ from imgsweep_orchestrator.plan.grid import Entry, Table, entries_of
 from imgsweep_orchestrator.search import rounds
 from imgsweep_orchestrator.search.allowance import Allowance
 from imgsweep_orchestrator.search.network import NetworkUse, network_features
+from imgsweep_orchestrator.search.pacing import Pacer, work_of
 from imgsweep_orchestrator.search.standings import Standings
 
 SAMPLE_ROWS = 4000  # a much larger training part is searched on a sample of about so many,
 SAMPLE_A_CLASS = 20  # or so many a class
 CLOSE = 0.5  # margins: a line so near the winner on a sample also runs on all training images
-MOST_ROUNDS = 12
 TRIFLE = 3  # seconds of one core that a family is worth even if it is unlikely to win
 
 
@@ -64,161 +63,74 @@ def first_round(bench: Bench, tables: Sequence[Table]) -> list[Entry]:
     return entries
 
 
-def work_of(bench: Bench, entry: Entry) -> float:
-    return len(entry.lines()) * family(entry.models.name).work(bench.planner.outline(entry.feature))
+def search(bench: Bench, tables: Sequence[Table], allowance: Allowance) -> Story:
+    """Once there is an answer, the deadline or Ctrl-C ends the search and not the run."""
+    scheduler, pacer, story = bench.scheduler, Pacer(allowance), Story()
+    try:
+        bench.bank.extract(first_features(tables, bench.bank.images.look))
+        pacer.run_first(bench, first_round(bench, tables))
+        for table in tables:
+            if bench.ranked() and not (table.features and table.models):
+                _later_rounds(bench, table, pacer, story)
+    except OutOfTime:
+        story.stopped = "budget"
+    except KeyboardInterrupt:
+        if not pacer.rounds or not bench.ranked():
+            raise
+        story.stopped = "interrupt"
+        scheduler.progress.note("Stopping the search, and saving the best so far. Press Ctrl-C again to leave now.")
+    if story.stopped:
+        scheduler.runner.withdraw()
+    scheduler.deadline = math.inf
+    bench.dropped += entries_of(table for table in tables if table.dropped)
+    return replace(story, rounds=max(pacer.rounds, 1), unafforded=pacer.unafforded)
 
 
-class Search:
-    def __init__(self, bench: Bench, tables: Sequence[Table], allowance: Allowance) -> None:
-        self.bench = bench
-        self.tables = tables
-        self.allowance = allowance
-        self.story = Story()
+def _later_rounds(bench: Bench, table: Table, pacer: Pacer, story: Story) -> None:
+    features = table_features(table, bench.bank.images.look)
+    families = [name for name in FAMILIES if family(name).work(bench.planner.outline(features[0])) < math.inf]
+    screen = bench if table.models else _screen(bench)
 
-    def run(self) -> Story:
-        """Once there is an answer, the deadline or Ctrl-C ends the search and not the run."""
-        scheduler = self.bench.scheduler
-        try:
-            self._first_round()
-            for table in (table for table in self.tables if not table.dropped):
-                if self.bench.ranked() and not (table.features and table.models):
-                    self._search(table)
-        except OutOfTime:
-            self.story.stopped = "budget"
-        except KeyboardInterrupt:
-            if not self.story.rounds or not self.bench.ranked():
-                raise
-            self.story.stopped = "interrupt"
-            scheduler.progress.note("Stopping the search, and saving the best so far. Press Ctrl-C again to leave now.")
-        if self.story.stopped:
-            scheduler.runner.withdraw()
-        scheduler.deadline = math.inf
-        self.bench.dropped += entries_of(table for table in self.tables if table.dropped)
-        return self.story
-
-    def _first_round(self) -> None:
-        bench = self.bench
-        bench.bank.extract(first_features(self.tables, bench.bank.images.look))
-        entries = first_round(bench, self.tables)
-        self.allowance.spent += sum(work_of(bench, entry) for entry in entries)
-        if self.allowance.by_clock and sum(work_of(bench, entry) for entry in entries) > self.allowance.left / 2:
-            self._race([line for entry in entries for line in entry.lines()])
-        else:
-            bench.run(entries)
-        self.story.rounds = 1
-        bench.scheduler.deadline = self.allowance.deadline
-
-    def _race(self, lines: list[Entry]) -> None:
-        """The quickest go first, a few at a time, so that many are finished when the time is up."""
-        lines.sort(key=lambda line: work_of(self.bench, line))
-        try:
-            while lines:
-                works = np.cumsum([work_of(self.bench, line) for line in lines])
-                count = max(int(np.searchsorted(works, self.allowance.left / 2)), 1)
-                batch, lines = lines[:count], lines[count:]
-                self.bench.run(batch)
-                if self.bench.ranked():
-                    self.bench.scheduler.deadline = self.allowance.deadline
-        finally:
-            self.bench.dropped += lines
-
-    def _search(self, table: Table) -> None:
-        features = table_features(table, self.bench.bank.images.look)
-        scout = self.bench if table.models else self._scout()
-        if scout is not self.bench:
-            self._open(scout, features, table)
-        if not table.features:
-            self.story.network, networks = network_features(self.bench, Standings.of(scout), self.allowance)
-            self._open(scout, networks, table)
-        if table.models:
-            return
-        trifle = max(TRIFLE, self.allowance.spent / 10)
-        try:
-            self._climb(
-                scout,
-                lambda standings: (
-                    self._possible(scout, rounds.widening(standings, trifle)) or rounds.extending(standings)
-                ),
-            )
-            if scout is not self.bench:
-                self._promote(scout)
-                self._climb(self.bench, partial(rounds.extending, most=1))
-        finally:
-            self._drop_the_rest(scout)
-
-    def _climb(self, bench: Bench, propose: Callable[[Standings], list[Entry]]) -> None:
-        while bench.ranked() and self._round(bench, propose(Standings.of(bench))):
-            pass
-
-    def _promote(self, scout: Bench) -> None:
-        """The sample's winner, and the runner-up if it came close; or else the best line that fits."""
-        standings = Standings.of(scout)
-        lines = rounds.untried(rounds.promoting(standings), Standings.of(self.bench))
-        self._round(self.bench, lines, most=min(len(standings.contenders(CLOSE)), 2))
-
-    def _scout(self) -> Bench:
-        """The bench to search on."""
-        if (share := _sample_share(self.bench)) == 1:
-            return self.bench
-        training = self.bench.training
-        fingerprints = self.bench.bank.images.survey.fingerprint[training.rows]
-        kept = draw_groups(training.y, np.arange(len(training.y)), fingerprints, share=share, fewest=1, seed=1)
-        sample = self.bench.on_sample(kept)
-        if sample.training.fold.max() < 0:
-            return self.bench
-        self.story.notes.append(
-            f"Lines were screened on {kept.sum():,} of the training images before the best ran on all."
-        )
-        return sample
-
-    def _open(self, bench: Bench, features: Sequence[Choice], table: Table) -> None:
-        bench.bank.extract(features)
+    def try_out(features: Sequence[Choice]) -> None:
+        screen.bank.extract(features)
         lines = []
         for feature in features:
-            outline = bench.planner.outline(feature)
-            lines += [Entry.of(feature, spec, outline) for spec in table.models] or rounds.opening(feature, outline)
-        self._round(bench, lines)
+            outline = screen.planner.outline(feature)
+            named = [Entry.of(feature, spec, outline) for spec in table.models]
+            lines += named or rounds.opening(feature, outline, [name for name in OPENERS if name in families])
+        pacer.run(screen, lines)
 
-    def _round(self, bench: Bench, proposed: Sequence[Entry], most: int | None = None) -> bool:
-        """Runs those of the lines that the allowance has room for, and tells whether there were any."""
-        proposed = self._possible(bench, proposed)
-        if not proposed or self.story.rounds >= MOST_ROUNDS:
-            return False
-        if time.monotonic() > self.allowance.deadline:
-            bench.dropped += proposed
-            raise OutOfTime
-        bench.bank.extract(line.feature for line in proposed)
-        lines: list[Entry] = []
-        room = self.allowance.left
-        for line in proposed:
-            if len(lines) == most:
-                break
-            if (work := work_of(bench, line)) <= room:
-                lines.append(line)
-                room -= work
-                self.allowance.spent += work
-            else:
-                bench.dropped.append(line)
-                self.story.unafforded = max(self.story.unafforded, work)
-        self.story.rounds += bool(lines)
-        bench.run(lines)
-        return bool(lines)
+    if screen is not bench:
+        count = len(screen.training.rows)
+        story.notes.append(f"Lines were screened on {count:,} of the training images before the best ran on all.")
+        try_out(features)
+    if screen.ranked() and not table.features:
+        story.network, networks = network_features(bench, screen.ranked()[0], pacer.allowance)
+        try_out(networks)
+    if table.models:
+        return
+    trifle = max(TRIFLE, pacer.allowance.spent / 10)
+    try:
+        pacer.climb(screen, lambda so_far: rounds.widening(so_far, families, trifle) or rounds.extending(so_far))
+        if screen is not bench:
+            screened = Standings.of(screen)
+            lines = rounds.untried(rounds.promoting(screened, _sample_share(bench)), Standings.of(bench))
+            pacer.run(bench, lines, most=min(len(screened.contenders(CLOSE)), 2))
+            pacer.climb(bench, partial(rounds.extending, most=1))
+    finally:
+        passed_over = [*bench.dropped, *rounds.all_default_lines(Standings.of(screen), families), *screen.entries]
+        bench.dropped = rounds.untried(passed_over, Standings.of(bench))
 
-    def _possible(self, bench: Bench, lines: Sequence[Entry]) -> list[Entry]:
-        """Those whose family can take all the training images. A sample need not try the others."""
-        outlines = (self.bench.training.outline(bench.bank.columns(line.feature)) for line in lines)
-        return [
-            line for line, one in zip(lines, outlines, strict=True) if family(line.models.name).work(one) < math.inf
-        ]
 
-    def _drop_the_rest(self, scout: Bench) -> None:
-        """Lists the default lines, and those tried only on a sample, that never ran on all training images."""
-        standings = Standings.of(scout)
-        features = {str(attempt.combination.feature): attempt.combination.feature for attempt in standings.ranked}
-        lines = [line for name, one in features.items() for line in rounds.default_lines(one, standings.outlines[name])]
-        if scout is not self.bench:
-            lines += scout.entries
-        self.bench.dropped = rounds.untried([*self.bench.dropped, *lines], Standings.of(self.bench))
+def _screen(bench: Bench) -> Bench:
+    """The bench to search on: a sample of a large training part, or else the whole."""
+    if (share := _sample_share(bench)) == 1:
+        return bench
+    training = bench.training
+    fingerprints = bench.bank.images.survey.fingerprint[training.rows]
+    kept = draw_groups(training.y, np.arange(len(training.y)), fingerprints, share=share, fewest=1, seed=1)
+    sample = bench.on_sample(kept)
+    return sample if sample.training.fold.max() >= 0 else bench
 
 
 def _sample_share(bench: Bench) -> float:

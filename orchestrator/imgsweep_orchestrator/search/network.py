@@ -8,7 +8,7 @@ import numpy as np
 from imgsweep.errors import Unavailable
 from imgsweep.features.defaults import default_networks
 from imgsweep.spec import Choice, joined, parse_features
-from imgsweep_orchestrator.plan.bench import Bench
+from imgsweep_orchestrator.plan.bench import Attempt, Bench
 from imgsweep_orchestrator.plan.networks import fetch_weights, scouts
 from imgsweep_orchestrator.search import rounds
 from imgsweep_orchestrator.search.allowance import Allowance
@@ -33,9 +33,9 @@ class NetworkUse:
     reason: str = ""
 
 
-def network_features(bench: Bench, cheap: Standings, allowance: Allowance) -> tuple[NetworkUse | None, list[Choice]]:
+def network_features(bench: Bench, best: Attempt, allowance: Allowance) -> tuple[NetworkUse | None, list[Choice]]:
     """The network alone and joined with the best cheap feature, if they are to be tried."""
-    bank, best = bench.bank, cheap.ranked[0]
+    bank = bench.bank
     networks = [parse_features(spec).choices()[0] for spec in default_networks(bank.images.look)]
     if not networks:
         return None, []

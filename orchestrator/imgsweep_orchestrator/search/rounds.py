@@ -1,10 +1,10 @@
 """What to try next. Each round is a plain function of the results so far, all of them from the training part."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from imgsweep.classifiers import FAMILIES, OPENERS, family
-from imgsweep.classifiers.base import Outline
+from imgsweep.classifiers import OPENERS, family
+from imgsweep.classifiers.base import Outline, rounded
 from imgsweep.spec import Choice, Spec
 from imgsweep_orchestrator.plan.bench import Attempt
 from imgsweep_orchestrator.plan.grid import Entry
@@ -15,7 +15,7 @@ MOST_CONTENDERS = 3  # that a round works on
 NEARLY = 2  # margins: a first line that trails by less may still win with other settings
 
 
-def default_lines(feature: Choice, outline: Outline, families: Iterable[str] = FAMILIES) -> list[Entry]:
+def default_lines(feature: Choice, outline: Outline, families: Iterable[str]) -> list[Entry]:
     """Each family's default grid, its most promising line first."""
     return [
         Entry.of(feature, _typed(name, keys), outline)
@@ -29,17 +29,17 @@ def opening(feature: Choice, outline: Outline, families: Iterable[str] = OPENERS
     return [default_lines(feature, outline, [name])[0] for name in families]
 
 
-def widening(standings: Standings, trifle: float) -> list[Entry]:
+def widening(standings: Standings, families: Iterable[str], trifle: float) -> list[Entry]:
     """The contenders get the rest of their family's grid. The best feature meets each family that costs a `trifle`."""
     best = standings.ranked[0].combination.feature
     outline = standings.outlines[str(best)]
-    lines = opening(best, outline, [name for name in FAMILIES if family(name).work(outline) <= trifle])
+    lines = opening(best, outline, [name for name in families if family(name).work(outline) <= trifle])
     contenders = standings.contenders(NEARLY)
-    families = dict.fromkeys(attempt.combination.model.name for attempt in standings.contenders())
+    contending = dict.fromkeys(attempt.combination.model.name for attempt in standings.contenders())
     for attempt in contenders[:MOST_CONTENDERS]:
         feature, outline = attempt.combination.feature, standings.outlines[str(attempt.combination.feature)]
         lines += default_lines(feature, outline, [attempt.combination.model.name])
-        lines += opening(feature, outline, families)
+        lines += opening(feature, outline, contending)
     return untried(lines, standings)
 
 
@@ -49,9 +49,24 @@ def extending(standings: Standings, most: int = MOST_CONTENDERS) -> list[Entry]:
     return untried([line for leader in leaders for line in _past_edges(leader, standings)], standings)
 
 
-def promoting(on_sample: Standings) -> list[Entry]:
-    """The best line of each feature and family on a sample, best first, to be run on all training images."""
-    return [_line_through(one, one.combination.model, on_sample) for one in on_sample.contenders(reach=math.inf)]
+def promoting(on_sample: Standings, share: float) -> list[Entry]:
+    """The best line of each feature and family on this share of the training images, best first, to be run on all.
+
+    More images lie closer together, so their best kernel is narrower: gamma goes with about their fourth root.
+    """
+    lines = []
+    for attempt in on_sample.contenders(reach=math.inf):
+        line = _line_through(attempt, attempt.combination.model, on_sample)
+        if gammas := line.models.axes.get("gamma"):
+            line = Entry(line.feature, line.models.with_axis("gamma", rounded([gammas[0] / share**0.25])))
+        lines.append(line)
+    return lines
+
+
+def all_default_lines(standings: Standings, families: Sequence[str]) -> list[Entry]:
+    """Of every feature that has been tried."""
+    features = {str(attempt.combination.feature): attempt.combination.feature for attempt in standings.ranked}
+    return [line for name, one in features.items() for line in default_lines(one, standings.outlines[name], families)]
 
 
 def untried(lines: Iterable[Entry], standings: Standings) -> list[Entry]:
