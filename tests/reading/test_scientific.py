@@ -1,6 +1,8 @@
 """TIFF, DICOM, PPM and JPEG 2000 give their true values."""
 
+import gc
 import io
+import tracemalloc
 
 import imagecodecs
 import numpy as np
@@ -229,3 +231,18 @@ def test_a_file_cut_anywhere_is_refused_in_silence(data, capfd):
     errors = {}
     assert not list(read_shard([data[:length] for length in range(0, len(data) - 2, 37)], errors))
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("make", [tiff, lambda pixels: dicom(scan(pixels))], ids=["tiff", "dicom"])
+def test_a_file_is_let_go_without_waiting_for_the_collector(make):
+    data = make(noise((1000, 1000)))
+    read_image(data)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for _ in range(5):
+            read_image(data + b"\0\0")
+        assert tracemalloc.get_traced_memory()[0] < len(data)
+    finally:
+        tracemalloc.stop()
+        gc.enable()

@@ -26,9 +26,9 @@ _OPACITIES = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 
 def read_tiff(data: bytes) -> Decoded | None:
     """None for an ordinary picture whose values are not its colours: palette, CMYK, YCbCr, Lab, under 8 bits."""
-    with TiffFile(
-        io.BytesIO(data), _multifile=False
-    ) as tiff:  # an OME file may name others, which are not ours to open
+    # Closing the stream frees the data, which tifffile's circular references would keep until the next collection.
+    # An OME file may name other files, which are not ours to open.
+    with io.BytesIO(data) as stream, TiffFile(stream, _multifile=False) as tiff:
         _check_pages(tiff)
         series = tiff.series[0]
         page = series.keyframe
