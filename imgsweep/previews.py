@@ -18,7 +18,10 @@ def shrunk(image: np.ndarray, side: int) -> np.ndarray:
 
 def thumbnail(image: np.ndarray, side: int, peak: float = 255.0) -> np.ndarray:
     """A decoded image as uint8, fitted into a square, and brightened so that `peak` is white."""
-    stretched = np.atleast_3d(shrunk(image, side)) * np.float32(255 / peak if peak > 0 else 1)
+    image = np.atleast_3d(shrunk(image, side))
+    if image.dtype == np.uint8 and peak == 255:
+        return image
+    stretched = image * np.float32(255 / peak if peak > 0 else 1)
     return np.rint(stretched.clip(0, 255)).astype(np.uint8)
 
 

@@ -19,6 +19,7 @@ _STEPS_BY_MODULE = {
     "relatives": ("match", "relate", "pair", "shortlist", "verify"),
     "transforms": ("decompose", "project"),
     "models": ("prepare", "trial", "compare", "refit", "test", "calibrate"),
+    "learning": ("learn",),
     "saved": ("predict",),
     "explore": ("quantize", "segment", "eigen", "weigh"),
 }

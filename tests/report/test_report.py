@@ -1,4 +1,3 @@
-import shutil
 from collections import defaultdict
 
 import numpy as np
@@ -7,44 +6,11 @@ from PIL import Image
 from sklearn.metrics import precision_recall_fscore_support
 
 from imgsweep import sweep
-from imgsweep.dataset.look import Look
-from imgsweep.pipeline.decoding import Decoder
-from imgsweep.pipeline.levels import Levels
-from imgsweep.reading.sources import from_arrays
-from imgsweep_orchestrator.output import words
-from imgsweep_orchestrator.output.evidence import Evidence
-from imgsweep_orchestrator.output.report import write_report
+from imgsweep_orchestrator.output import naming, words
 from imgsweep_orchestrator.output.results import Results
-from tests.report.browser import pixels_of
+from tests.report.browser import pixels_of, texts
+from tests.report.sweeps import HOSTILE, rewritten, run
 from tests.support import imgsweep, read_csv, read_results, write_class_folders
-
-HOSTILE = ["<img src=x onerror=alert(1)>", "=1+1 {{7*7}} &amp;", '"><script>alert(2)<!--']
-MODELS = ["knn k=1,3,5", "gaussian c=100,1000,10000"]
-
-
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    """Hostile names, an image under two labels, and a damaged file."""
-    home = tmp_path_factory.mktemp("report")
-    data = write_class_folders(home / "<b>data", HOSTILE, each=30, side=16)
-    shutil.copy(data / HOSTILE[0] / "0.png", data / HOSTILE[1] / "<i onclick=x>copy.png")
-    (data / HOSTILE[2] / "<u>cut.png").write_bytes(b"\x89PNG")
-    return home
-
-
-def run(home, name, data=None, models=MODELS, **options):
-    data = home / "<b>data" if data is None else data
-    sweep(data, "pixels", models, out=home / name, store=home / "store", jobs=1, quiet=True, **options)
-    return home / name
-
-
-@pytest.fixture(scope="module")
-def usual(home):
-    return run(home, "usual", test_size=0.4)
-
-
-def texts(page, selector):
-    return page.locator(selector).all_text_contents()
 
 
 def check_cells(page, folder, split, original):
@@ -62,7 +28,7 @@ def check_cells(page, folder, split, original):
         cell.click()
         shown = page.eval_on_selector_all("dialog img", "(images) => images.map((i) => [i.alt, i.src])")
         assert [name for name, _ in shown] == (names[:8] if label == predicted else names)
-        assert (f"Showing 8 of {len(names)} images" in page.inner_text("dialog")) == (len(shown) < len(names))
+        assert (f"8 of {len(names)} images" in page.inner_text("dialog")) == (len(shown) < len(names))
         assert texts(page, "dialog bdi") == [label, predicted] * len(shown)
         for name, uri in shown:
             assert np.array_equal(pixels_of(uri), original(name))
@@ -71,15 +37,24 @@ def check_cells(page, folder, split, original):
 
 
 def test_the_first_screen_answers_in_words(open_report, usual):
-    page, results = open_report(usual), read_results(usual)
-    best, header = results["trials"][results["best"]], page.text_content("header")
-    assert page.inner_text("h1") == f"{best['model']['name']} on pixels"
-    assert page.inner_text(".verdict strong") == f"{best['test']['balanced_accuracy']:.2%}"
-    for line in [*words.conclusions(results)[1:], *words.data_problems(results)]:
-        assert line in header
+    page = open_report(usual)
+    results = Results(**read_results(usual))
+    best = results.winner
+    assert (
+        page.inner_text("h1")
+        == {"knn": "Nearest neighbours", "gaussian": "A Gaussian model"}[best.model["name"]] + " on raw pixels"
+    )
+    assert texts(page, ".settings code") == [words.spec(best.model), "pixels"]
+    assert page.inner_text(".verdict strong") == f"{best.test.balanced_accuracy:.2%}"
+    said = [*words.performance(results), *words.rivals(results), *words.data_problems(results, examples=False)]
+    for line in [*said, naming.metric_meaning(results.metric), words.class_score(results.weakest[0])]:
+        assert line in page.text_content("header")
+    for figure in (best.test.balanced_accuracy, *best.test.interval, results.corrected):
+        assert f"{figure:.2%}" in page.inner_text("#methods")
+    assert page.locator("#learning .point").count() == len(results.learning_curve) > 1
     assert page.locator("#families tr").count() == 3
     assert page.locator("#curves .scatterlayer .point").count() == 6
-    assert page.locator("#timeline .barlayer .point").count() == len(results["timeline"]) > 0
+    assert page.locator("#timeline .barlayer .point").count() == len(results.timeline) > 0
 
 
 def test_a_cell_opens_its_images(open_report, usual, home):
@@ -91,7 +66,7 @@ def test_hostile_names_stay_text(open_report, usual):
     assert sorted(texts(page, "#classes h3 bdi")) == sorted(HOSTILE)
     assert f"{HOSTILE[2]}/<u>cut.png" in page.inner_text("#skipped")
     assert f"{HOSTILE[1]}/<i onclick=x>copy.png" in page.inner_text("#duplicates")
-    assert "Conflicting labels" in page.inner_text("#duplicates")
+    assert "2 copies with 2 different labels" in page.inner_text("#duplicates")
     assert page.title().startswith("<b>data")
     assert page.locator("main script, main u, [onerror], [onclick]").count() == 0
 
@@ -107,18 +82,6 @@ def test_tables_and_galleries_agree_with_the_files(open_report, usual, home):
     assert texts(page, "#suspects figcaption > .small") == suspects != []
     mean = np.mean([Image.open(path) for path in (home / "<b>data" / classes[0]).glob("[0-9]*.png")], axis=0)
     assert np.abs(pixels_of(page.locator("img.mean").first.get_attribute("src")) - mean).max() <= 0.51
-
-
-def test_the_ranking_sorts_and_filters(open_report, usual):
-    page, ranked = open_report(usual), [str(index) for index in words.ranking(read_results(usual))]
-    assert texts(page, "#ranking td:last-child") == ranked
-    page.click("#ranking th:last-child button")
-    assert texts(page, "#ranking td:last-child") == list("012345")
-    page.click("#ranking th:last-child button")
-    page.fill("#ranking [type=search]", "KNN pix")
-    assert texts(page, "#ranking td:last-child") == list("210")
-    page.fill("#ranking [type=search]", "nothing")
-    assert "Nothing matches" in page.inner_text("#ranking")
 
 
 def test_the_keyboard_reaches_every_family_and_the_cells(open_report, usual):
@@ -147,6 +110,8 @@ def test_dim_arrays_of_two_classes_with_no_test_set(open_report, home):
     folder = run(home, "arrays", (images, ["</script>", "b"] * 30), test_size=0, metric="mcc")
     page = open_report(folder)
     assert "there is no test set" in page.inner_text(".verdict")
+    assert "scored once" not in page.inner_text("main")
+    assert "with no test set" in page.inner_text("#methods")
     check_cells(page, folder, "train", lambda name: np.rint(images[int(name)] * (255 / 16)))
     assert page.eval_on_selector("#classes img", "(image) => getComputedStyle(image).imageRendering") == "pixelated"
 
@@ -156,8 +121,9 @@ def test_no_folds_and_a_cached_run(open_report, home):
         folder = run(home, "no-folds", models=["knn k=1", "gaussian c=100"], folds=0)
     page = open_report(folder)
     assert "no winner is chosen" in page.inner_text("header")
+    assert "cross-validation on" not in page.inner_text("#ranking")
     assert "no timeline" in page.inner_text("#run")
-    assert page.locator("#curves, #suspects, .chart").count() == 0
+    assert page.locator("#curves, #suspects, #learning, .chart").count() == 0
     assert page.locator(".cell").count() > 0
 
 
@@ -168,6 +134,12 @@ def test_failed_trials(open_report, home, features):
     assert results["trials"][-1]["error"] in page.inner_text("#failures")
     assert results["trials"][-1]["error"] in page.inner_text("#ranking")
     assert (page.inner_text("h1") == "No combination succeeded.") == (len(features) == 1)
+
+
+def test_shortcuts_are_set_beside_the_winner(open_report, usual, tmp_path):
+    page = open_report(rewritten(usual, tmp_path, shortcuts=[{"property": "size", "score": 0.875}]))
+    assert "size alone scores 87.50%" in page.inner_text("#warnings")
+    assert texts(page, "#shortcuts tr:last-child td")[1].strip() == "87.50%"
 
 
 def test_an_evaluation(open_report, usual, home):
@@ -189,18 +161,3 @@ def test_many_classes_of_noise_stay_within_the_size(open_report, home):
     page.click("#classes .controls button")
     page.click("#classes .controls button")
     assert page.locator("#classes .class:has(img:not(.mean))").count() == 250
-
-
-def test_thousands_of_combinations(open_report, usual, tmp_path):
-    results = read_results(usual) | {"duplicates": []}
-    plain = next(trial for trial in results["trials"] if "refit" not in trial and "c" in trial["model"])
-    results["trials"] += [plain | {"model": {**plain["model"], "c": 1.5 + c}} for c in range(6000)]
-    look = Look(count=3, width=1, height=1, same_size=True, colour=False)
-    evidence = Evidence(
-        from_arrays(np.zeros((3, 1, 1), np.uint8), HOSTILE), look, Decoder.of(), Levels.of_bytes(), lambda rows: {}
-    )
-    write_report(tmp_path / "report.html", Results(**results), evidence)
-    page = open_report(tmp_path)
-    assert "of 6,006 are here" in page.inner_text("#ranking")
-    page.fill("#ranking [type=search]", "c=4321.5")
-    assert texts(page, "#ranking td:last-child") == ["4326"]

@@ -36,7 +36,9 @@ def test_a_large_photo_is_small_and_upright_and_a_lost_file_is_left_out(tmp_path
     dataset = open_images([tmp_path])
     (tmp_path / "b.jpg").unlink()
     look = Look(count=2, width=3000, height=4000, same_size=True, colour=True)
-    [(row, uri)] = thumbnails(Evidence(dataset, look, Decoder.of(), Levels.of_bytes(), lambda rows: {}), [0, 1]).items()
+    [(row, uri)] = thumbnails(
+        Evidence(dataset, look, Decoder.of(), Levels.of_bytes(), lambda rows: {}), {0: 96, 1: 96}, room=10**6
+    ).items()
     small = pixels_of(uri)
     assert (row, small.shape) == (0, (96, 72, 3))
     assert np.allclose(small[[5, 90], 30], [[255, 0, 0], [0, 0, 255]], atol=4)
@@ -51,10 +53,12 @@ def test_large_photos_are_drawn_from_the_survey_as_from_their_files(tmp_path, mo
     def plan(scheduler):
         images = survey_images(scheduler, open_images([tmp_path]))
         evidence = Evidence.of(scheduler.store, images, {}, {})
-        from_files = thumbnails(replace(evidence, miniatures=lambda rows: {}), range(35))
+        from_files = thumbnails(
+            replace(evidence, miniatures=lambda rows: {}), dict.fromkeys(range(35), 320), room=10**7
+        )
         for path in tmp_path.glob("*.jpg"):
             path.unlink()
-        return len(images.shards), from_files, thumbnails(evidence, range(35))
+        return len(images.shards), from_files, thumbnails(evidence, dict.fromkeys(range(35), 320), room=10**7)
 
     shards, slow, fast = run_plan(plan, Resources(store=tmp_path / ".store", jobs=1, quiet=True), title="")
     assert shards > 1 and list(fast) == list(slow) == list(range(35))

@@ -23,6 +23,7 @@ from imgsweep_orchestrator.output.merge import identification, test_scores, work
 from imgsweep_orchestrator.output.report import write_report
 from imgsweep_orchestrator.output.results import Results, Trial
 from imgsweep_orchestrator.output.tables import write_tables
+from imgsweep_orchestrator.output.weakness import weakest_classes
 from imgsweep_orchestrator.plan.images import Images, open_source, survey_images
 from imgsweep_orchestrator.plan.relatives import find_relatives
 from imgsweep_orchestrator.settings import Resources, Source
@@ -43,6 +44,7 @@ def evaluate(model_path: Path, source: Source, out: Path | None, resources: Reso
         readable, kinship = images.dataset, find_relatives(scheduler, images)
         classes = len(readable.classes)
         test = test_scores(readable.labels, predicted, Specimens.find(readable, kinship).of, classes, METRIC)
+        evidence = Evidence.of(scheduler.store, images, {0: Scored(np.arange(len(readable)), predicted)}, {})
         results = Results(
             **identification("evaluation", key_of(images.digest, model.description, predicted.tolist())),
             **dict(describe(images, kinship, source.data, [])),
@@ -51,13 +53,13 @@ def evaluate(model_path: Path, source: Source, out: Path | None, resources: Reso
             baseline={"cv": None, "test": baseline(readable.labels, readable.labels, classes)},
             trials=[Trial(**model.description, status="ok", seconds=0.0, cv=None, test=test)],
             best=0,
+            weakest=weakest_classes(evidence, 0, tested=True),
             **work_done(scheduler),
         )
-        evidence = Evidence.of(scheduler.store, images, {0: Scored(np.arange(len(readable)), predicted)}, {})
         folder = out or Path("runs") / f"evaluation-{results.id[:6]}"
         with run_folder(folder, results.to_json()) as draft:
             write_tables(draft, results, evidence)
-            write_report(draft / "report.html", results, evidence)
+            write_report(draft / "report.html", results, evidence, folder)
         return results, folder
 
     return run_plan(plan, resources, title="evaluate")

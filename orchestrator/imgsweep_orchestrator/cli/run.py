@@ -30,6 +30,7 @@ from imgsweep_orchestrator.plan.experiment import Experiment, set_up
 from imgsweep_orchestrator.plan.finals import hold_finals
 from imgsweep_orchestrator.plan.grid import Table, parse_grid
 from imgsweep_orchestrator.plan.images import open_source
+from imgsweep_orchestrator.plan.learning import learning_curve
 from imgsweep_orchestrator.plan.saving import build_model
 from imgsweep_orchestrator.search.allowance import Allowance
 from imgsweep_orchestrator.search.driver import first_features, search
@@ -90,9 +91,11 @@ def run_sweep(request: Request, *, began: float | None = None) -> Finished:
         allowance = Allowance.of(resources.budget, began, lambda: scheduler.runner.slots)
         story = search(bench, request.tables, allowance)
         findings = hold_finals(bench, experiment, winner_only=bool(story.stopped))
+        has_time = not story.stopped and time.monotonic() < allowance.deadline
+        curve = learning_curve(bench, findings) if has_time else []
         evidence = gather_evidence(scheduler.store, experiment, findings)
         results = merge(
-            experiment, described, bench, findings, evidence, search_facts(story, request.settings, allowance)
+            experiment, described, bench, findings, evidence, search_facts(story, request.settings, allowance), curve
         )
         folder, written = request.out or Path("runs") / f"{request.title}-{results.id[:6]}", results.to_json()
         with run_folder(folder, written) as draft:
@@ -103,7 +106,7 @@ def run_sweep(request: Request, *, began: float | None = None) -> Finished:
                 fitted = findings.attempts[best].combination, findings.refits[best], findings.calibration
                 model = build_model(scheduler.store, experiment.images, *fitted, experiment.training.labels)
                 save(model, draft / "model.imgsweep")
-            write_report(draft / "report.html", results, evidence)
+            write_report(draft / "report.html", results, evidence, folder)
         return Finished(results, folder, written)
 
     return run_plan(plan, resources, title=request.title, first=request.open_data)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from rich import progress as bars
 from rich.console import Console
 
+from imgsweep.names import counted
 from imgsweep.params import Params
 from imgsweep_orchestrator.text import plain
 
@@ -16,15 +17,32 @@ if TYPE_CHECKING:
 
 LINE_SECONDS = 15  # between progress lines, where there is no terminal to draw bars on
 
+READING = "Reading images"
+FINALS = "Testing the best"
+_KINDS_BY_STAGE = {
+    READING: ("survey",),
+    "Finding related images": ("match", "relate", "pair", "shortlist", "verify"),
+    "Extracting features": ("extract", "measure"),
+    "Running the network": ("embed",),
+    "Trying combinations": ("decompose", "project", "prepare", "trial"),
+    FINALS: ("refit", "test", "compare", "calibrate"),
+    "Learning curve": ("learn",),
+    "Predicting": ("predict",),
+    "Finding palettes": ("quantize",),
+    "Finding regions": ("segment",),
+    "Finding components": ("eigen", "weigh"),
+}
+STAGES = {kind: stage for stage, kinds in _KINDS_BY_STAGE.items() for kind in kinds}
+
 
 class Progress:
-    """A bar for each kind of unit. When quiet, it shows only troubles."""
+    """A bar for each stage of the work. When quiet, it shows only troubles."""
 
     def __init__(self, title: str, *, quiet: bool = False) -> None:
         self.title, self.quiet = title, quiet
         self.console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
         self.bars = bars.Progress(
-            bars.TextColumn("{task.description:<10}"),
+            bars.TextColumn("{task.description:<22}"),
             bars.BarColumn(),
             bars.MofNCompleteColumn(),
             bars.TimeRemainingColumn(compact=True, elapsed_when_finished=True),
@@ -36,6 +54,8 @@ class Progress:
             redirect_stdout=False,
         )
         self.stages: dict[str, bars.TaskID] = {}
+        self.stage_of: dict[str, str] = {}  # by key, for the units of this phase
+        self.ended: set[str] = set()
         self.foreseen: Counter[str] = Counter()
         self.best: tuple[float, str] | None = None
         self.shown_troubles: set[str] = set()
@@ -54,32 +74,37 @@ class Progress:
         self.shown_troubles = current
 
     def expect(self, units: Sequence["Unit"]) -> None:
-        for kind, count in Counter(unit.kind for unit in units).items():
+        """One phase. The blocks that a refit prepares count towards the refit, and not as more trying."""
+        is_final = any(STAGES.get(unit.kind) == FINALS for unit in units)
+        self.stage_of = {unit.key: FINALS if is_final else self._stage(unit.kind) for unit in units}
+        for name, count in Counter(self.stage_of.values()).items():
             self.bars.start()
-            if kind not in self.stages:
-                self.stages[kind] = self.bars.add_task(kind, total=0, ending="", start=False)
-            stage = self.bars.tasks[self.stages[kind]]
-            self.bars.update(stage.id, total=stage.completed + count + self.foreseen[kind], ending="left")
+            if name not in self.stages:
+                self.stages[name] = self.bars.add_task(name, total=0, ending="", start=False)
+            self._set_left(name, count + self.foreseen[name])
 
     def foresee(self, kind: str, count: int) -> None:
         """About so many units of this kind are still to come after the next phase."""
-        self.foreseen[kind] = count
-        if kind in self.stages:
-            stage = self.bars.tasks[self.stages[kind]]
-            self.bars.update(stage.id, total=stage.completed + count, ending="left" * bool(count))
+        name = self._stage(kind)
+        self.foreseen[name] = count
+        if name in self.stages:
+            self._set_left(name, count)
 
     def advance(self, unit: "Unit", outcome: "Outcome") -> None:
-        stage = self.bars.tasks[self.stages[unit.kind]]
+        stage = self.bars.tasks[self.stages[self.stage_of[unit.key]]]
         self.bars.start_task(stage.id)
         self.bars.advance(stage.id)
         if "score" in outcome.result and (self.best is None or outcome.result["score"] > self.best[0]):
             self.best = (outcome.result["score"], unit.title)
         if stage.finished:
             self.bars.update(stage.id, ending="")
-        if self.bars.disable and (stage.finished or time.monotonic() - self.last_line > LINE_SECONDS):
+        is_news = stage.finished and stage.description not in self.ended  # a search adds to a stage in every round
+        if self.bars.disable and (is_news or time.monotonic() - self.last_line > LINE_SECONDS):
             self.last_line = time.monotonic()
             left = f", about {stage.time_remaining:.0f} s left" if stage.time_remaining else ""
-            self.note(f"{unit.kind}: {stage.completed:.0f} of {stage.total:.0f}{left}")
+            self.note(f"{stage.description}: {stage.completed:.0f} of {counted(int(stage.total or 0), 'task')}{left}")
+        if stage.finished:
+            self.ended.add(stage.description)
 
     def summary(self) -> Params:
         """For `imgsweep status`."""
@@ -89,3 +114,11 @@ class Progress:
     def close(self) -> None:
         if not self.bars.disable:
             self.bars.stop()
+
+    def _stage(self, kind: str) -> str:
+        """The first extraction surveys the images too."""
+        return READING if kind == "extract" and self.stages.keys() <= {READING} else STAGES.get(kind, kind)
+
+    def _set_left(self, name: str, count: int) -> None:
+        stage = self.bars.tasks[self.stages[name]]
+        self.bars.update(stage.id, total=stage.completed + count, ending="left" * bool(count))

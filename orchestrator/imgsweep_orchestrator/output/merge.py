@@ -12,11 +12,12 @@ from imgsweep.stats.intervals import interval
 from imgsweep.stats.metrics import baseline, confusion, scores
 from imgsweep_orchestrator.engine.scheduler import Scheduler, with_needs
 from imgsweep_orchestrator.output.cautions import cautions, shortcuts
-from imgsweep_orchestrator.output.evidence import Evidence
+from imgsweep_orchestrator.output.evidence import Evidence, suspects
 from imgsweep_orchestrator.output.results import (
     FORMAT,
     Description,
     Edge,
+    LearningPoint,
     RefitFacts,
     Results,
     SearchFacts,
@@ -24,10 +25,12 @@ from imgsweep_orchestrator.output.results import (
     TestScores,
     Trial,
 )
+from imgsweep_orchestrator.output.weakness import weakest_classes
 from imgsweep_orchestrator.plan.bench import Bench
 from imgsweep_orchestrator.plan.experiment import Experiment
 from imgsweep_orchestrator.plan.finals import Findings
 from imgsweep_orchestrator.plan.grid import Combination, combinations, spelled_out
+from imgsweep_orchestrator.plan.learning import Point
 from imgsweep_orchestrator.search.edges import rising_edges
 from imgsweep_orchestrator.settings import portable
 from imgsweep_tasks.unit import Unit, key_of
@@ -43,6 +46,7 @@ def merge(
     findings: Findings,
     evidence: Evidence,
     search: SearchFacts,
+    learning: Sequence[Point],
 ) -> Results:
     split, labels, attempts = experiment.split, evidence.dataset.labels, findings.attempts
     grid = [*spelled_out(bench.entries, dropped=False), *spelled_out(bench.dropped, dropped=True)]
@@ -59,6 +63,8 @@ def merge(
         edges = rising_edges(attempts[best], attempts)
         judged = {
             "edges": [Edge(key=edge.key, value=edge.value, side=edge.side) for edge in edges],
+            "weakest": weakest_classes(evidence, best, tested=trials[best].test is not None),
+            "suspects": len(suspects(evidence.train[best])),
             "shortcuts": shortcuts(experiment, trials[best]),
             "cautions": cautions(experiment, trials[best], evidence.train[best].predicted, findings.corrected, guesses),
         }
@@ -73,6 +79,7 @@ def merge(
         best=best,
         corrected=findings.corrected,
         smallest_tied=min(findings.tied, key=lambda i: (trials[i].size, -attempts[i].score, i), default=None),
+        learning_curve=[LearningPoint(images=point.images, score=point.score) for point in learning],
         search=search,
         **judged,
         **work_done(bench.scheduler),

@@ -111,6 +111,17 @@ class Trial(Record):
     refit: RefitFacts | None = None
 
 
+class ClassScore(Record):
+    name: str
+    right: int
+    images: int
+
+
+class LearningPoint(Record):
+    images: int
+    score: float
+
+
 class Shortcut(Record):
     property: str
     score: float
@@ -144,6 +155,9 @@ class Results(Description):
     edges: list[Edge] = Field(default_factory=list)
     shortcuts: list[Shortcut] = Field(default_factory=list)
     cautions: list[str] = Field(default_factory=list)
+    weakest: list[ClassScore] = Field(default_factory=list)
+    suspects: int = 0
+    learning_curve: list[LearningPoint] = Field(default_factory=list)
     search: SearchFacts | None = None
     tasks: TaskCounts
     timeline: list[Span]

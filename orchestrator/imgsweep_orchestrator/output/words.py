@@ -8,13 +8,22 @@ import numpy as np
 from imgsweep.names import counted
 from imgsweep.params import Params
 from imgsweep.spec import Choice
-from imgsweep_orchestrator.output.results import Description, Results, Skipped, TaskCounts, Trial
+from imgsweep_orchestrator.output.naming import listed, metric_name
+from imgsweep_orchestrator.output.results import ClassScore, Description, ImageSet, Results, Skipped, TaskCounts, Trial
 
-METRIC_NAMES = {"balanced_accuracy": "balanced accuracy", "accuracy": "accuracy", "macro_f1": "macro F1", "mcc": "MCC"}
+RUN_COMMAND = "imgsweep run "
+
+
+def spec(fields: Params) -> str:
+    return str(Choice.from_json(fields))
 
 
 def trial_name(trial: Trial) -> str:
-    return f"{Choice.from_json(trial.model)} on {Choice.from_json(trial.feature)}"
+    return f"{spec(trial.model)} on {spec(trial.feature)}"
+
+
+def succeeded(results: Results) -> int:
+    return sum(trial.status == "ok" for trial in results.trials)
 
 
 def figure(value: float, metric: str) -> str:
@@ -36,7 +45,8 @@ def about_images(described: Description) -> str:
     each = f"{sizes.min():,} each" if sizes.min() == sizes.max() else f"{sizes.min():,} to {sizes.max():,} each"
     shape = f"{'' if data.same_size else 'typically '}{data.width}x{data.height}"
     kind = f"{data.bands} bands" if data.bands else "colour" if data.colour else "grey"
-    return f"{counted(data.count, 'image')} in {len(described.classes):,} classes ({each}), {kind}, {shape}."
+    classes = f"{len(described.classes):,} classes" if len(described.classes) > 1 else "1 class"
+    return f"{counted(data.count, 'image')} in {classes} ({each}), {kind}, {shape}."
 
 
 def class_counts(described: Description) -> str:
@@ -49,67 +59,78 @@ def skipped_files(skipped: list[Skipped]) -> list[str]:
     return [f"Skipped {counted(len(skipped), 'file')}, such as {skipped[0]['path']}: {reasons}."] if skipped else []
 
 
-def data_problems(described: Description) -> list[str]:
-    lines, duplicates = skipped_files(described.skipped), described.duplicates
-    copies, related = (sum(len(one.images) for one in sets) for sets in (duplicates, described.relatives))
+def data_problems(described: Description, *, examples: bool = True) -> list[str]:
+    lines = skipped_files(described.skipped)
+    copies, related = (sum(len(one.images) for one in sets) for sets in (described.duplicates, described.relatives))
+    conflicts = [one for one in described.duplicates if one.conflicting]
     if copies:
-        lines.append(f"{copies:,} images are copies of one another, in {counted(len(duplicates), 'set')}.")
+        disagreeing = f", {len(conflicts):,} with conflicting labels" * bool(conflicts)
+        lines.append(f"{copies:,} images are copies, in {counted(len(described.duplicates), 'set')}{disagreeing}.")
+    if conflicts and examples:
+        shown = "; ".join(map(_copies_named, conflicts[:5]))
+        lines.append(f"Conflicting labels: {shown}{' and more' * (len(conflicts) > 5)}.")
     if related > copies:
         lines.append(f"{related:,} images seem to show only {counted(len(described.relatives), 'specimen')}.")
-    if conflicts := [one for one in duplicates if one.conflicting]:
-        shown = "; ".join(" = ".join(one.images[:3]) for one in conflicts[:5])
-        more = " and more" if len(conflicts) > 5 else ""
-        lines.append(f"Conflicting labels in {counted(len(conflicts), 'set')} of copies: {shown}{more}.")
     return [*lines, *described.data.notes]
 
 
-def conclusions(results: Results) -> list[str]:
-    """The first line names the winner."""
-    if not (best := results.winner):
-        return ["No combination succeeded."]
-    return [f"{'Best' if best.cv else 'Model'}: {trial_name(best)}.", *performance(results), *rivals(results)]
+def _copies_named(copies: ImageSet) -> str:
+    others = len(copies.images) - 3
+    return " = ".join(copies.images[:3]) + f" = {counted(others, 'other')}" * (others > 0)
 
 
 def performance(results: Results) -> list[str]:
     """How good the winner is, and how sure that is."""
-    best, metric, lines = results.trials[results.best or 0], results.metric, []
-    name = METRIC_NAMES[metric]
+    best = results.trials[results.best or 0]
+    metric = results.metric
+    name = metric_name(metric)
+    lines = []
     if test := best.test:
         low, high = (figure(end, metric) for end in test.interval)
-        score, errors = figure(test.score(metric), metric), counted(test.errors, "error")
-        lines.append(
-            f"On {counted(test.images, 'test image')}: {name} {score} (95% interval {low} to {high}), {errors}."
-        )
+        lines.append(f"{figure(test.score(metric), metric)} {name} (95% interval {low} to {high}).")
+        lines.append(f"{counted(test.errors, 'error')} among {counted(test.images, 'test image')}.")
+    if guess := results.baseline["test" if best.test else "cv"]:
+        guessing = f"Always guessing one class scores {figure(guess[metric], metric)}."
+        lines = [*lines[:1], " ".join([*lines[1:], guessing])]
+    if best.cv and results.corrected is not None:
+        among = succeeded(results)
+        corrected = f", or {figure(results.corrected, metric)} allowing for the choice among {among:,}" * (among > 1)
+        validated = f"Cross-validated{f' {name}' * (not best.test)}: {figure(best.cv[metric], metric)}{corrected}."
+        lines.insert(len(lines) if best.test else 0, validated)
     if as_given := best.test_as_given:
         lines.append(f"With the test images that repeat training images: {figure(as_given.score(metric), metric)}.")
-    if best.cv and results.corrected is not None:
-        succeeded = sum(trial.status == "ok" for trial in results.trials)
-        corrected = f", or {figure(results.corrected, metric)} allowing for the choice among {succeeded:,}"
-        lines.append(f"Cross-validated {name}: {figure(best.cv[metric], metric)}{corrected * (succeeded > 1)}.")
-    if guess := results.baseline["test" if best.test else "cv"]:
-        lines.append(f"Always guessing the commonest class scores {figure(guess[metric], metric)}.")
-    for shortcut in results.shortcuts:
-        lines.append(
-            f"Shortcut: the files' {shortcut.property} alone scores {figure(shortcut.score, metric)}, so the model may "
-            "have learnt that, and not what the images show."
-        )
-    return [*lines, *results.cautions]
+    return lines
+
+
+def warnings(results: Results) -> list[str]:
+    """Reasons to trust the winner less than its score suggests."""
+    if not results.shortcuts:
+        return results.cautions
+    found = listed([f"{one.property} alone scores {figure(one.score, results.metric)}" for one in results.shortcuts])
+    shortcut = f"Shortcut: the files' {found}, so the model may have learnt that, and not what the images show."
+    return [shortcut, *results.cautions]
+
+
+def class_score(score: ClassScore) -> str:
+    return f"{score.name} {score.right / score.images:.0%} ({score.right:,} of {score.images:,})"
 
 
 def rivals(results: Results) -> list[str]:
-    """What ties with the winner, and what may yet beat it."""
-    trials, index, lines = results.trials, results.smallest_tied, []
-    if index is not None and (tied := sum(trial.tied for trial in trials)) > 1:
-        smallest = "the winner" if index == results.best else f"{trial_name(trials[index])} (trial {index})"
+    """What ties with the winner, and what may yet beat it. A note that ends in a command is left to `advice`."""
+    index = results.smallest_tied
+    lines = []
+    if index is not None and (tied := sum(trial.tied for trial in results.trials)) > 1:
+        smallest = "the winner" if index == results.best else f"{trial_name(results.trials[index])} (trial {index})"
         lines.append(f"{tied:,} combinations cannot be told apart; the smallest is {smallest}.")
     for edge in results.edges:
         further = "larger" if edge.side == "highest" else "smaller"
         lines.append(f"{edge.key}={edge.value:g} is the {edge.side} value tried; a {further} one may do better.")
-    return [*lines, *(results.search.notes if results.search else ())]
+    notes = results.search.notes if results.search else ()
+    return [*lines, *(note for note in notes if RUN_COMMAND not in note)]
 
 
 def task_counts(tasks: TaskCounts) -> str:
-    return f"{tasks['computed']:,} tasks computed, {tasks['reused']:,} reused"
+    return f"{counted(tasks['computed'], 'task')} computed, {tasks['reused']:,} reused"
 
 
 def explored(results: Params) -> list[str]:
@@ -122,8 +143,8 @@ def explored(results: Params) -> list[str]:
             f"{counted(results['data']['count'], 'image')}, taken as {'colour' if colour else 'grey'} at "
             f"{width}x{height}, with each pixel {'z-scored' if settings['standardize'] else 'centred'}.",
         ]
-    images, (*others, last) = counted(len(results["images"]), "image"), settings["ks"]
-    ks = f"{', '.join(map(str, others))} and {last}" if others else str(last)
+    images = counted(len(results["images"]), "image")
+    ks = listed([str(k) for k in settings["ks"]])
     if results["kind"] == "quantize":
         return [f"{images} in {ks} colour{'s' * (ks != '1')}", *map(_palette_line, results["summary"])]
     scored = [row for row in results["summary"] if row["adjusted_rand"] is not None]
@@ -143,15 +164,20 @@ def _palette_line(row: Params) -> str:
     return f"k={row['k']}: mean PSNR {decibels(row['psnr'])}, and {decibels(row['random_psnr'])} with random colours"
 
 
-def where(folder: str | Path, tasks: TaskCounts) -> str:
-    return f"Report: {folder}/report.html ({task_counts(tasks)})"
+def where(folder: str | Path, tasks: TaskCounts) -> list[str]:
+    """On one line, if it fits a terminal."""
+    report = f"Report: {Path(folder, 'report.html')}"
+    line = f"{report} ({task_counts(tasks)})"
+    return [line] if len(line) <= 80 else [report, f"  {task_counts(tasks)}"]
 
 
-def failures(results: Results) -> list[str]:
-    """One line for each distinct reason."""
+def failures(results: Results, *, most: int) -> list[str]:
+    """One line for each distinct reason, the commonest first."""
     failed = [trial for trial in results.trials if trial.error]
     first = {trial.error: trial for trial in reversed(failed)}
-    return [
-        f"{trial_name(first[error])}{f' and {count - 1:,} more' * (count > 1)} failed: {error}"
-        for error, count in Counter(trial.error for trial in failed).items()
+    lines = [
+        f"{trial_name(first[error])}{f' and {count - 1:,} more' * (count > 1)}: {error}"
+        for error, count in Counter(trial.error for trial in failed).most_common(most)
     ]
+    others = len(first) - len(lines)
+    return [*lines, f"results.csv gives {counted(others, 'other reason')}."] if others else lines

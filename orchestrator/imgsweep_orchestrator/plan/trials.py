@@ -124,6 +124,19 @@ class Trials:
         ]
         return Refit(columns, unit, view.projection, tests)
 
+    def on_sample(self, combination: Combination, sample: np.ndarray, queries: np.ndarray) -> Unit:
+        """Fits on some places among the training rows, and predicts others, in the sample's own class numbers."""
+        columns = self.columns(combination.feature)
+        _, y = np.unique(self.training.y[sample], return_inverse=True)
+        arrays = {"rows": self.training.rows[np.concatenate([sample, queries])], "y": y.astype(np.int32)}
+        args = {
+            **_model_args(combination.model),
+            "matrix": put_given(self.store, columns.to_json(), arrays),
+            "standardize": columns.standardize,
+            "components": columns.components,
+        }
+        return Unit("learn", args, f"{_title(combination)}, from {len(sample):,} images")
+
     def _problem(self, columns: Columns) -> str:
         if (name := str(columns.choice)) not in self._problems:
             arrays = {"rows": self.training.rows, "y": self.training.y, "fold": self.training.fold}

@@ -8,10 +8,9 @@ if TYPE_CHECKING:
     from imgsweep_orchestrator.output.results import Results
 
 
-def write_report(path: Path, results: "Results", evidence: "Evidence") -> None:
-    """The report of a sweep or of an evaluation."""
-    from imgsweep_orchestrator.output.report.sweep import (
-        write_sweep_report,  # here, so that workers start before Jinja2 loads
-    )
+def write_report(path: Path, results: "Results", evidence: "Evidence", folder: Path) -> None:
+    """The report of a sweep or of an evaluation. `folder` is where it will lie, for the commands that it gives."""
+    # Imported here, so that workers start before Jinja2 loads.
+    from imgsweep_orchestrator.output.report.sweep import write_sweep_report
 
-    write_sweep_report(path, results, evidence)
+    write_sweep_report(path, results, evidence, folder)

@@ -11,7 +11,7 @@ from imgsweep.params import Params
 from imgsweep.previews import preview, thumbnail
 from imgsweep.reading.dataset import Dataset
 from imgsweep_orchestrator.output.report.page import write_page
-from imgsweep_orchestrator.output.report.thumbnails import data_uri, spread
+from imgsweep_orchestrator.output.report.thumbnails import data_uri, evenly
 from imgsweep_orchestrator.plan.images import Images
 
 SIDE = 128
@@ -43,12 +43,11 @@ def write_eigen_report(
     steps = [step for step in (1, 2, 4, 8, 16, 32, 64, 256, 1024) if step < count] + [count]
     rebuilt = [
         (originals[place], [draw(eigen.reconstruct(sampled[[place], :step])[0]) for step in steps])
-        for place in spread(range(len(rows)), MOST_REBUILT)
+        for place in evenly(range(len(rows)), MOST_REBUILT)
     ]
     points = _points(len(dataset))
-    plane = np.c_[weights[points].dense()[:, :2], np.zeros(len(points))][
-        :, :2
-    ]  # a lone component is drawn along a line
+    plane = np.zeros((len(points), 2))  # a lone component is drawn along a line
+    plane[:, :count] = weights[points].dense()[:, :2]
     data = {
         "ratios": results["explained_variance_ratio"],
         "classes": dataset.classes,
@@ -103,8 +102,8 @@ def _sheet(pixels: Matrix, shape: tuple[int, ...], peak: float) -> Params:
 
 def _samples(labels: np.ndarray) -> list[int]:
     """From as many classes as there is room for."""
-    firsts = spread(np.unique(labels, return_index=True)[1], MOST_SAMPLES)
-    return list(dict.fromkeys([*firsts, *spread(range(len(labels)), MOST_SAMPLES)]))[:MOST_SAMPLES]
+    firsts = evenly(np.unique(labels, return_index=True)[1], MOST_SAMPLES)
+    return list(dict.fromkeys([*firsts, *evenly(range(len(labels)), MOST_SAMPLES)]))[:MOST_SAMPLES]
 
 
 def _points(count: int) -> np.ndarray:

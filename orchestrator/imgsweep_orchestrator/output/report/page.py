@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from imgsweep.names import counted
 from imgsweep.params import Params
+from imgsweep_orchestrator.engine.progress import STAGES
 from imgsweep_orchestrator.output import words
 from imgsweep_orchestrator.output.results import Results
 from imgsweep_orchestrator.text import plain, size_in_words
@@ -38,6 +39,7 @@ def write_page(
         optimized=False,  # a template is rendered once, so compiling it is the greater cost
     )
     environment.filters.update(counted=counted, size=size_in_words, duration=duration, plain=plain)
+    environment.filters.update(class_score=words.class_score)
     html = environment.get_template(template).render(
         results=results,
         words=words,
@@ -62,7 +64,7 @@ def duration(seconds: float) -> str:
 def _timeline(spans: list[Params]) -> list[list[Any]]:
     longest = sorted(spans, key=lambda span: -span["seconds"])[:MOST_SPANS]
     return [
-        [span[key] for key in ("stage", "task", "worker", "start", "seconds")]
+        [STAGES.get(span["stage"], span["stage"]), *(span[key] for key in ("task", "worker", "start", "seconds"))]
         for span in sorted(longest, key=lambda span: span["start"])
     ]
 

@@ -1,69 +1,123 @@
 """The report of a sweep or an evaluation."""
 
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from imgsweep.matrix import rows_by_label
+from imgsweep.params import Params
+from imgsweep_orchestrator.output import advice, naming
 from imgsweep_orchestrator.output.evidence import Evidence, suspects
-from imgsweep_orchestrator.output.report import mistakes, thumbnails, trials
+from imgsweep_orchestrator.output.methods import methods_paragraph
+from imgsweep_orchestrator.output.report import mistakes, sets, thumbnails, trials
+from imgsweep_orchestrator.output.report.album import Album
 from imgsweep_orchestrator.output.report.page import write_page
 from imgsweep_orchestrator.output.results import Results
+from imgsweep_orchestrator.output.shell import command_line
 from imgsweep_orchestrator.settings import Settings, to_toml
 
+SCRIPTS = ("images", "ranking", "curves", "outlook", "matrix", "mistakes", "galleries")
+MOST_DATA_BYTES = 4_500_000  # for the scripts; pictures get what the rest leaves
 MOST_SAMPLES = 8  # of a class,
 FEW_CLASSES = 12  # and half as many if there are more classes than this
 MOST_PORTRAITS = 250  # classes that get one picture before anything else gets any
-MOST_SUSPECTS = 24
-MOST_SETS = 24  # of duplicates
-MOST_COPIES = 4  # of a set
+MOST_SUSPECTS = 48
 
 
-def write_sweep_report(path: Path, results: Results, evidence: Evidence) -> None:
-    dataset, is_sweep = evidence.dataset, results.kind == "sweep"
-    matrices = mistakes.all_mistakes(results, evidence)
+@dataclass(frozen=True)
+class Exhibits:
+    """The rows of the data set that the report would show, given room."""
+
+    matrices: Sequence[mistakes.Mistakes]
+    samples: list[list[int]]  # of each class
+    suspects: dict[int, int]  # the class predicted for each
+    duplicates: Sequence[sets.ShownSet]
+    relatives: Sequence[sets.ShownSet]
+
+    def foremost(self) -> list[int]:
+        """The winner's mistakes and suspects, which get the largest pictures."""
+        wrong = (row for one in self.matrices[:1] for rows in one.rows(right=False) for row in rows)
+        return [*wrong, *self.suspects]
+
+    def to_judge(self) -> set[int]:
+        """All that someone has to look at closely."""
+        wrong = (rows for one in self.matrices for rows in one.rows(right=False))
+        related = (one.rows for one in (*self.duplicates, *self.relatives))
+        return {row for rows in (*wrong, *related, self.suspects) for row in rows}
+
+    def by_importance(self) -> list[int]:
+        portraits = [row for rows in self.samples[:MOST_PORTRAITS] for row in rows[:1]]
+        first = thumbnails.by_turns(
+            self.samples,
+            [[row] for row in self.suspects],
+            [[row] for one in self.duplicates if len(one.tally) > 1 for row in one.rows],
+            *(one.rows(right=False) for one in self.matrices[:1]),
+        )
+        others = thumbnails.by_turns(
+            *([[row] for one in kind for row in one.rows] for kind in (self.duplicates, self.relatives)),
+            *(one.rows(right=right) for one in self.matrices for right in (False, True)),
+        )
+        return list(dict.fromkeys([*portraits, *first, *others]))
+
+
+def write_sweep_report(path: Path, results: Results, evidence: Evidence, folder: Path) -> None:
+    dataset = evidence.dataset
+    folder = folder.resolve()  # a reader's shell may be anywhere
     members = rows_by_label(dataset.labels, len(dataset.classes))
-    samples, copies = _samples(evidence, members), _copies(results, evidence)
-    doubts, doubted = _suspects(results, evidence)
-    in_turn = thumbnails.by_turns(
-        samples,
-        [[row] for row, _ in doubts],
-        [[row] for rows in copies for row in rows],
-        *(one.rows(right=right) for one in matrices for right in (False, True)),
+    relatives = sets.more_than_copies(results)
+    row_of = {name: row for row, name in enumerate(dataset.names)} if results.duplicates or relatives else {}
+    exhibits = Exhibits(
+        matrices=mistakes.all_mistakes(results, evidence),
+        samples=_samples(evidence, members),
+        suspects=_suspects(results, evidence),
+        duplicates=sets.shown_sets(results.duplicates, row_of, dataset.classes),
+        relatives=sets.shown_sets(relatives, row_of, dataset.classes),
     )
-    portraits = [row for rows in samples[:MOST_PORTRAITS] for row in rows[:1]]
-    drawn = thumbnails.thumbnails(evidence, list(dict.fromkeys([*portraits, *in_turn])))
     means, averaged = thumbnails.class_means(evidence, members)
-    named = {*drawn, *(row for row, _ in doubts), *(row for rows in copies for row in rows)}
-    data = {
-        "metric": results.metric,
-        "classes": dataset.classes,
-        "sizes": results.data.class_sizes,
-        "images": {row: [dataset.names[row], int(dataset.labels[row]), drawn.get(row)] for row in sorted(named)},
-        "matrices": [mistakes.to_json(one, results, drawn) for one in matrices],
-        "samples": [[row for row in rows if row in drawn] for rows in samples],
-        "means": means,
-        "suspects": doubts,
-        "copies": copies,
-        "ranking": trials.ranking(results) if is_sweep else None,
-        "curves": trials.curves(results) if is_sweep else [],
-    }
+    data = {"means": means, **trials.to_json(results, folder)}
     write_page(
         path,
         "sweep.html",
         results,
-        scripts=("ranking", "curves", "confusion", "galleries"),
-        data=data,
+        scripts=SCRIPTS,
+        data=data | _images(results, evidence, exhibits, room=MOST_DATA_BYTES - len(json.dumps(data))),
+        naming=naming,
         name=Path(results.data.source).name or "images",
         headline=trials.headline(results),
-        settings=trials.best_settings(results),
-        leaders=[results.trials[one.trial] for one in matrices if is_sweep],
-        has_mistakes=bool(matrices),
-        has_curves=bool(data["curves"]),
+        leaders=[one.trial for one in exhibits.matrices if results.kind == "sweep"],
+        steps=advice.next_steps(results, folder),
+        learning=advice.learning(results),
+        relatives=relatives,
         averaged=averaged,
-        doubted=doubted,
+        methods=methods_paragraph(results, brings_split=dataset.parts is not None),
+        again=command_line("run", "--config", folder / "sweep.toml"),
         config=to_toml(Settings(**results.settings)) if results.settings else None,
     )
+
+
+def _images(results: Results, evidence: Evidence, exhibits: Exhibits, *, room: int) -> Params:
+    """What the scripts need to show the exhibits, in about `room` bytes."""
+    album = Album.of(evidence.dataset, exhibits.by_importance())
+    data = {
+        "classes": evidence.dataset.classes,
+        "sizes": results.data.class_sizes,
+        "matrices": [mistakes.to_json(one, results, album) for one in exhibits.matrices],
+        "suspects": [[row, exhibits.suspects[row]] for row in album.among(exhibits.suspects)],
+        "duplicates": [{"rows": album.among(one.rows), "tally": one.tally} for one in exhibits.duplicates],
+        "relatives": [{"rows": album.among(one.rows), "tally": one.tally} for one in exhibits.relatives],
+    }
+    room -= len(json.dumps([data, album.to_json({})]))
+    close = dict.fromkeys(exhibits.to_judge(), thumbnails.CLOSE_SIDE)
+    foremost = exhibits.foremost()
+    side = thumbnails.largest_side(evidence, foremost, others=len(close) - len(foremost), room=room * 4 // 5)
+    close |= dict.fromkeys(foremost, side)
+    sides = {row: close.get(row, thumbnails.SIDE) for row in album.entries}
+    pictures = thumbnails.thumbnails(evidence, sides, room=room)
+    samples = [[row for row in rows if row in pictures] for rows in exhibits.samples]
+    return {**data, "samples": samples, "images": album.to_json(pictures)}
 
 
 def _samples(evidence: Evidence, members: list[np.ndarray]) -> list[list[int]]:
@@ -75,22 +129,9 @@ def _samples(evidence: Evidence, members: list[np.ndarray]) -> list[list[int]]:
     return [rows[np.argsort(untested[rows], kind="stable")[:most]].tolist() for rows in members]
 
 
-def _suspects(results: Results, evidence: Evidence) -> tuple[list[tuple[int, int]], int | None]:
-    """The clearest cases with their predicted classes, and how many there are if that can be known."""
-    scored = None if results.best is None else evidence.train.get(results.best)
-    if scored is None or scored.label_margin is None:
-        return [], None
-    places = suspects(scored)
-    return [(int(scored.rows[place]), int(scored.predicted[place])) for place in places[:MOST_SUSPECTS]], len(places)
-
-
-def _copies(results: Results, evidence: Evidence) -> list[list[int]]:
-    """Sets with conflicting labels come first, and show each label before any twice."""
-    sets = sorted(results.duplicates, key=lambda one: not one.conflicting)[:MOST_SETS]
-    row_of = {name: row for row, name in enumerate(evidence.dataset.names)} if sets else {}
-    shown = []
-    for one in sets:
-        of_label = dict(zip(one.labels[::-1], one.images[::-1], strict=True))
-        names = list(dict.fromkeys([*reversed(of_label.values()), *one.images]))[:MOST_COPIES]
-        shown.append(sorted(row_of[name] for name in names))
-    return shown
+def _suspects(results: Results, evidence: Evidence) -> dict[int, int]:
+    """The clearest cases first."""
+    if results.best is None or results.best not in evidence.train:
+        return {}
+    scored = evidence.train[results.best]
+    return {int(scored.rows[place]): int(scored.predicted[place]) for place in suspects(scored)[:MOST_SUSPECTS]}

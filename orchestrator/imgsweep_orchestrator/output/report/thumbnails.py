@@ -1,18 +1,20 @@
 """Small pictures of a data set's images, within a budget of time and bytes."""
 
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from imgsweep.dataset.survey import MINIATURE_SIDE
 from imgsweep.matrix import runs
 from imgsweep.pipeline.decoding import Decoder
 from imgsweep.previews import preview, thumbnail
 from imgsweep_orchestrator.output.evidence import Evidence
 
 SIDE = 96
-MOST_BYTES = 2_600_000  # of thumbnails and their names
+CLOSE_SIDE = 256  # of a picture that someone has to judge,
+LARGER_SIDES = (512, 400, 320)  # unless there is room for more
 MOST_THUMBNAILS = 2400
 MOST_DECODED_PIXELS = 100_000_000  # of the images behind the thumbnails,
 FEWEST_THUMBNAILS = 300  # unless that leaves fewer than this
@@ -39,30 +41,50 @@ def by_turns(*kinds: Sequence[Sequence[int]]) -> list[int]:
     return list(dict.fromkeys(row for _, row in sorted(places)))
 
 
-def thumbnails(evidence: Evidence, wanted: Sequence[int]) -> dict[int, str]:
-    """Data URIs of as many of the first `wanted` rows as the budget allows."""
-    dataset, look = evidence.dataset, evidence.look
+def thumbnails(evidence: Evidence, sides: Mapping[int, int], *, room: int) -> dict[int, str]:
+    """Data URIs of as many of the first rows as fit in `room` bytes, each with its side as the longer one."""
+    look = evidence.look
     most = min(max(MOST_DECODED_PIXELS // (look.width * look.height), FEWEST_THUMBNAILS), MOST_THUMBNAILS)
-    rows, short_side = wanted[:most], SIDE * min(look.width, look.height) // max(look.width, look.height)
-
-    small = evidence.miniatures(rows)
+    rows = list(sides)[:most]
+    miniatures = evidence.miniatures(rows)
 
     def draw(run: slice) -> dict[int, str]:
-        return {
-            row: data_uri(preview(thumbnail(image, SIDE, evidence.levels.peak), SIDE))
-            for row in rows[run]
-            for image in _read(evidence, row, max(short_side, SIDE // 2), small.get(row))
-        }
+        files = {row: _drawn(evidence, row, sides[row], miniatures.get(row)) for row in rows[run]}
+        return {row: data_uri(file) for row, file in files.items() if file}
 
-    found, room = {}, MOST_BYTES
-    pool = ThreadPoolExecutor(1 if small or look.width * look.height <= ALIGNED_PIXELS else 2)  # decoders drop the GIL
-    for drawn in pool.map(draw, runs(len(rows), 16)):
-        room -= sum(len(uri) + len(dataset.names[row]) for row, uri in drawn.items())
+    found = {}
+    pool = ThreadPoolExecutor(1 if look.width * look.height <= ALIGNED_PIXELS else 2)  # decoders drop the GIL
+    for drawn in pool.map(draw, runs(len(rows), 8)):
+        room -= sum(map(len, drawn.values()))
         if room < 0:
             break
         found.update(drawn)
     pool.shutdown(cancel_futures=True)
     return found
+
+
+def largest_side(evidence: Evidence, rows: Sequence[int], *, others: int, room: int) -> int:
+    """At which these rows fit beside so many others at `CLOSE_SIDE`, to judge by a few of them."""
+    probes = evenly(rows, 4)
+    miniatures = evidence.miniatures(probes)
+    images = [image for row in probes for image in _read(evidence, row, LARGER_SIDES[0], miniatures.get(row))]
+
+    def bytes_each(side: int) -> float:
+        return sum(len(data_uri(_file(evidence, image, side))) for image in images) / max(len(images), 1)
+
+    room -= round(others * bytes_each(CLOSE_SIDE))
+    return next((side for side in LARGER_SIDES if len(rows) * bytes_each(side) <= room), CLOSE_SIDE)
+
+
+def _drawn(evidence: Evidence, row: int, side: int, miniature: bytes | None) -> bytes | None:
+    if miniature and side >= MINIATURE_SIDE and evidence.levels.peak == 255:
+        return miniature
+    images = _read(evidence, row, side, miniature)
+    return _file(evidence, images[0], side) if len(images) else None
+
+
+def _file(evidence: Evidence, image: np.ndarray, side: int = SIDE) -> bytes:
+    return preview(thumbnail(image, side, evidence.levels.peak), side)
 
 
 def class_means(evidence: Evidence, members: Sequence[np.ndarray]) -> tuple[list[str | None], int]:
@@ -82,14 +104,12 @@ def class_means(evidence: Evidence, members: Sequence[np.ndarray]) -> tuple[list
         sums = [b.sum(axis=0, dtype=np.float32) for b in batches if b.shape[1:3] == (look.height, look.width)]
         if not sums:
             return None
-        return data_uri(
-            preview(thumbnail(sum(sums[1:], sums[0]) / sum(map(len, batches)), SIDE, evidence.levels.peak), SIDE)
-        )
+        return data_uri(_file(evidence, sum(sums[1:], sums[0]) / sum(map(len, batches))))
 
-    return [mean(np.array(spread(rows, most), int)) for rows in members], min(most, max(map(len, members)))
+    return [mean(np.array(evenly(rows, most), int)) for rows in members], min(most, max(map(len, members)))
 
 
-def spread(rows: Iterable[int] | np.ndarray, most: int) -> list[int]:
+def evenly(rows: Iterable[int] | np.ndarray, most: int) -> list[int]:
     """At most so many, from end to end: neighbours in a folder tend to look alike."""
     rows = np.asarray(rows)
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)].tolist()

@@ -15,7 +15,7 @@ const scoreAxis = () => ({ title: { text: DATA.metricName }, tickformat: DATA.me
 // Plotly reads a few tags and entities in its text.
 const literal = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
-// `describe(toggled)` gives {traces, x, y, legend?, label?}; `toggled` holds the names that were clicked in the legend.
+// `describe(toggled)` gives {traces, x, y, legend?}; `toggled` holds the names that were clicked in the legend.
 // A legend's entry is {name, colour, sign, on}. Gives the chart's node, its plot, and a function that draws it anew.
 function chart(label, height, describe) {
   const plot = element("div.chart", { role: "img", "aria-label": label, style: `height: ${height}px` });

@@ -28,6 +28,19 @@ function picture(src, alt) {
   return element(src.startsWith("data:image/png") ? "img.crisp" : "img", { src, alt, title: alt });
 }
 
+// Buttons of which one is pressed, at first the first. A lone one is hidden.
+function tabs(names, choose) {
+  const press = (chosen) => buttons.forEach((button, index) => button.setAttribute("aria-pressed", index === chosen));
+  const buttons = names.map((name, index) => element("button.plain", {
+    onclick: () => {
+      press(index);
+      choose(index);
+    },
+  }, name));
+  press(0);
+  return element("div.controls", { hidden: names.length < 2 && "" }, buttons);
+}
+
 // Text with a button that copies it. Selecting it first works on pages that may not use the clipboard's own API.
 function copyable(node) {
   const copy = () => {
@@ -48,5 +61,7 @@ function whenPaperComesOrGoes(redraw) {
   addEventListener("afterprint", redraw);
 }
 
-document.querySelector("nav div").append(...[...document.querySelectorAll("section[data-title]")].map((section) =>
-  element("a", { href: `#${section.id}` }, section.dataset.title)));
+addEventListener("DOMContentLoaded", () => { // by then, scripts have removed the sections that they found empty
+  const link = (section) => element("a", { href: `#${section.id}` }, section.dataset.title);
+  document.querySelector("nav div").append(...[...document.querySelectorAll("section[data-title]")].map(link));
+});

@@ -1,18 +1,15 @@
 // Long lists that grow on request, and tables that sort.
 "use strict";
 
-const PAGE = 200; // items that "Show more" adds
-const MOST_PRINTED = 1000;
-
-// Shows the first few of a list in `holder`, and more on request. Paper takes all, or says how many it leaves out.
-function pager(holder, first, draw) {
+// Shows the first few of a list in `holder`, and `step` more on request. Paper says how many it leaves out too.
+function pager(holder, first, draw, { printed = 1000, step = 200 } = {}) {
   let items = [];
   let wanted = first;
   const status = element("span.small", { role: "status" });
   const more = element("button.plain", { onclick: showMore }, "Show more");
 
   function fill() {
-    const count = Math.min(onPaper() ? Math.max(wanted, MOST_PRINTED) : wanted, items.length);
+    const count = Math.min(onPaper() ? Math.max(wanted, printed) : wanted, items.length);
     while (holder.children.length > count) holder.lastChild.remove();
     holder.append(...items.slice(holder.children.length, count).map(draw));
     more.hidden = count === items.length;
@@ -21,7 +18,7 @@ function pager(holder, first, draw) {
   }
   function showMore() {
     const next = holder.children.length;
-    wanted += PAGE;
+    wanted += step;
     fill();
     holder.children[next].tabIndex = -1; // the keyboard goes on from the first new item, as the button may be gone
     holder.children[next].focus();
