@@ -1,8 +1,8 @@
 """The search for relatives: what it finds, what else it joins, and how its cost grows.
 
-    python -m benchmarks.relatives found --data DATA [--imagededup PYTHON]
-    python -m benchmarks.relatives joined --data DATA [--pictures FOLDER]
-    python -m benchmarks.relatives growth 10000 100000
+python -m benchmarks.relatives found --data DATA [--imagededup PYTHON]
+python -m benchmarks.relatives joined --data DATA [--pictures FOLDER]
+python -m benchmarks.relatives growth 10000 100000
 """
 
 import argparse

@@ -23,7 +23,9 @@ def test_status_and_cancel_with_a_password_that_shows_nowhere(machine):
     machine.start_redis(password=PASSWORD)
     [worker] = machine.workers(1)
     run, busy = machine.held_run(env={"CELERY_BROKER_URL": "memory://", "CELERY_RESULT_BACKEND": "another-apps"})
-    status = until(lambda: "trial: 3 of 8" in (text := machine.imgsweep("status").ends()) and "1 of 1" in text and text)
+    status = until(
+        lambda: "combinations: 3 of 8" in (text := machine.imgsweep("status").ends()) and "1 of 1" in text and text
+    )
     assert f"worker-{worker.pid}@" in status and "best so far: bernoulli threshold=" in status
     [name] = re.findall(r"(\w+): digits \(running\)", status)
     assert f"Run {name} on redis://***@127.0.0.1" in run.output
@@ -89,7 +91,7 @@ def test_dry_run_and_clean(machine):
     run = machine.run(*sweep(), "--jobs", 1)
     run.ends()
     stages = [span["stage"] for span in read_results(run.out)["timeline"]]
-    assert to_do == sum(stage not in ("compare", "refit", "test") for stage in stages)
+    assert to_do == sum(stage not in ("compare", "refit", "test", "calibrate", "learn") for stage in stages)
     assert counts()[1] == 0
 
     entries = machine.store / "entries"

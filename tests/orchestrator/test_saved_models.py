@@ -67,7 +67,7 @@ def test_many_files_go_through_the_pool_in_order_and_bad_ones_are_reported(train
     assert [row["predicted"] for row in rows] == library.load(trained / "run").predict(
         [tmp_path / name for name in names]
     )
-    assert "Skipped new/cat/3.png: not an image" in done.stderr and "predict: " in done.stderr
+    assert "Skipped new/cat/3.png: not an image" in done.stderr and "Predicting: " in done.stderr
     imgsweep("predict", trained / "run", "new/cat/3.png", cwd=tmp_path, status=1)
 
     (tmp_path / "mine.csv").write_text("image,label\n")

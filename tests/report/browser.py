@@ -36,7 +36,10 @@ def open_report(browser):
         screen = {"viewport": {"width": width, "height": 800}, "is_mobile": phone, "has_touch": phone}
         page = browser.new_page(**screen, color_scheme=scheme, offline=True)
         pages.append(page)
-        page.on("request", lambda r: r.url == path.as_uri() or r.url.startswith(("data:", "blob:")) or troubles.append(r.url))
+        page.on(
+            "request",
+            lambda r: r.url == path.as_uri() or r.url.startswith(("data:", "blob:")) or troubles.append(r.url),
+        )
         page.on("console", lambda message: message.type in ("error", "warning") and troubles.append(message.text))
         page.on("pageerror", lambda error: troubles.append(str(error)))
         page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
