@@ -1,32 +1,17 @@
 """The three kernels, computed from float32 dot products."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from imgsweep.classifiers.base import rounded
+from imgsweep.classifiers.points import Points, kind_of_points
 from imgsweep.errors import FitError
 from imgsweep.matrix import Matrix, Spread
 from imgsweep.params import Param, Params
 
 GAMMA = Param(default="scale", kind=float, low=1e-30, words=("scale", "auto"))
-
-
-@dataclass(frozen=True)
-class Points:
-    """Rows measured from the kernel's origin, with their squared lengths."""
-
-    values: np.ndarray
-    squares: np.ndarray
-
-    @classmethod
-    def of(cls, values: np.ndarray, origin: np.ndarray) -> "Points":
-        values = values - origin
-        return cls(values, np.einsum("ij,ij->i", values, values))
-
-    def __getitem__(self, rows: np.ndarray | slice) -> "Points":
-        return Points(self.values[rows], self.squares[rows])
 
 
 def origin_of(x: Matrix, *, centred: bool) -> np.ndarray:
@@ -97,4 +82,10 @@ class Kernel:
         return self.of_dots(dots[rows].take(columns, axis=1), squares[rows], squares[columns])
 
     def between(self, rows: Points, columns: Points, out: np.ndarray | None = None) -> np.ndarray:
-        return self.of_dots(np.matmul(rows.values, columns.values.T, out=out), rows.squares, columns.squares)
+        return self.of_dots(rows.dots(columns, out), rows.squares, columns.squares)
+
+    def against(self, x: Matrix, vectors: np.ndarray, origin: np.ndarray) -> Callable[[slice], np.ndarray]:
+        """A function that gives the values between a run of the rows and all the vectors."""
+        kind = kind_of_points(len(x), vectors, are_bytes=x.dtype == np.uint8)
+        columns = kind.of(vectors, origin)
+        return lambda run: self.between(kind.of(x[run].dense(x.dtype), origin), columns)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from imgsweep.classifiers.base import CLASS_WEIGHT, Block, Outline, Problem, Verdict, on_path, scores_on_path
-from imgsweep.classifiers.kernel import GAMMA, Kernel, Points, default_gammas, dot_products, gamma_of, origin_of
+from imgsweep.classifiers.kernel import GAMMA, Kernel, default_gammas, dot_products, gamma_of, origin_of
 from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix, runs
 from imgsweep.params import Param, Params
@@ -88,9 +88,8 @@ def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
 
 
 def class_scores(state: Arrays, params: Params, x: Matrix) -> np.ndarray:
-    kernel, vectors = Kernel("rbf", float(state["gamma"])), Points.of(state["vectors"], state["origin"])
-    queries = (Points.of(x[rows].dense(), state["origin"]) for rows in runs(len(x), 1024))
-    return np.concatenate([kernel.between(own, vectors) @ state["coefficients"] for own in queries])
+    values = Kernel("rbf", float(state["gamma"])).against(x, state["vectors"], state["origin"])
+    return np.concatenate([values(run) @ state["coefficients"] for run in runs(len(x), 1024)])
 
 
 def _kernel(problem: Problem, params: Params) -> Kernel:

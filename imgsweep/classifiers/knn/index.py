@@ -17,6 +17,7 @@ KEPT_VARIANCE = 0.9
 SLACK = np.float32(1e-3)  # bounds are lowered by this share of the squared lengths, far more than float32 can be off
 TILE_QUERIES, TILE_REFERENCES = 256, 768  # their bounds fit the processor's cache
 BOX_COLUMNS = 12  # a tile's range in this many components can rule all of it out
+MOST_BYTES = 33_025  # in a row whose squared distance fits 32 bits
 FEW_NEIGHBOURS, FEW_PRODUCTS = 1024, 2e8  # a search within both is over before Numba would have loaded
 
 
@@ -54,7 +55,9 @@ def search(index: Arrays, x: Matrix, depth: int, *, among: np.ndarray | None = N
         return _search_plainly(all_bounds, x.dense(np.float64), points, places, rows, depth)
     from imgsweep.classifiers.knn.scan import KEEP_NEAREST
 
-    keep_nearest, tiles = KEEP_NEAREST[points.dtype.name], runs(len(places), TILE_REFERENCES)
+    kind = "uint8" if x.dtype == points.dtype == np.uint8 and x.width <= MOST_BYTES else "float32"
+    keep_nearest = KEEP_NEAREST[kind, points.dtype.name]
+    tiles = runs(len(places), TILE_REFERENCES)
     leading, starts = references[:, :columns].copy(), [tile.start for tile in tiles]
     lows, highs = np.minimum.reduceat(leading, starts), np.maximum.reduceat(leading, starts)
     centres = np.add.reduceat(leading, starts) / np.diff([*starts, len(places)])[:, None]
@@ -62,7 +65,7 @@ def search(index: Arrays, x: Matrix, depth: int, *, among: np.ndarray | None = N
     order = _similar_together(positions, np.arange(len(x)))
     buffer = np.empty(TILE_QUERIES * TILE_REFERENCES, np.float32)
     for queries in (order[run] for run in runs(len(x), TILE_QUERIES)):
-        values, at = x[queries].dense(), positions[queries]
+        values, at = x[queries].dense(kind), positions[queries]
         floors = (
             np.square(at - at.clip(lows[:, None], highs[:, None])).sum(axis=2) * (1 - SLACK) - SLACK * squares[queries]
         )

@@ -16,6 +16,15 @@ def _squared_distance(a: np.ndarray, b: np.ndarray, kind: type) -> float:
 
 
 @njit(inline="always")
+def _squared_byte_distance(a: np.ndarray, b: np.ndarray) -> float:
+    total = np.int32(0)
+    for j in range(len(a)):
+        difference = np.int16(np.int16(a[j]) - np.int16(b[j]))
+        total = np.int32(total + np.int32(difference) * np.int32(difference))
+    return np.float64(total)
+
+
+@njit(inline="always")
 def _insert(nearest: np.ndarray, distances: np.ndarray, row: int, distance: float) -> None:
     place = len(nearest)
     while place and (distance, row) < (distances[place - 1], nearest[place - 1]):
@@ -69,8 +78,8 @@ def _keep_nearest(
 ) -> None:
     """Update the sorted neighbours of each query q = near[i] with the references points[places[j]].
 
-    bounds[i, j] + squares[q] is at most their distance. One that passes is measured in float32, and if it still has a
-    chance, in float64.
+    bounds[i, j] + squares[q] is at most their distance. One that passes is measured: exactly if the queries are bytes, as
+    the points then are; or else in float32, and if it still has a chance, in float64.
     """
     flags = np.zeros((len(places) + 7) // 8 * 8, np.uint8)
     found, rounding = np.empty(len(flags) + 1, np.int64), 1 + 1e-6 + 1e-7 * points.shape[1]
@@ -84,12 +93,16 @@ def _keep_nearest(
                 break
             for j in found[: _select(own, low, high, flags, found)]:
                 point = points[places[j]]
-                if (
-                    own[j] + squares[q] <= best[-1]
-                    and _squared_distance(query, point, np.float32) <= best[-1] * rounding
-                ):
+                if own[j] + squares[q] > best[-1]:
+                    continue
+                if query.itemsize == 1:
+                    _insert(best_rows, best, rows[places[j]], _squared_byte_distance(query, point))
+                elif _squared_distance(query, point, np.float32) <= best[-1] * rounding:
                     _insert(best_rows, best, rows[places[j]], _squared_distance(query, point, np.float64))
             low = high
 
 
-KEEP_NEAREST = {kind: compiled(kind, fastmath={"reassoc", "contract"})(_keep_nearest) for kind in ("uint8", "float32")}
+KEEP_NEAREST = {
+    kinds: compiled("_".join(kinds), fastmath={"reassoc", "contract"})(_keep_nearest)
+    for kinds in (("uint8", "uint8"), ("float32", "uint8"), ("float32", "float32"))  # of the queries and the points
+}

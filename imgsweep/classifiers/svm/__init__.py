@@ -10,7 +10,6 @@ from imgsweep.classifiers.base import CLASS_WEIGHT, Block, Outline, Problem, Ver
 from imgsweep.classifiers.kernel import (
     GAMMA,
     Kernel,
-    Points,
     default_gammas,
     dot_products,
     gamma_of,
@@ -22,7 +21,7 @@ from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix
 from imgsweep.params import Param, Params
 
-REVISION = 2
+REVISION = 3
 SWEPT = "C"
 PARAMS = {
     "C": Param(kind=float, low=1e-20),
@@ -113,8 +112,7 @@ def _fold_machine(
     if "dots" in blocks[0]:
         return machine, partial(_look_up, kernel, blocks[0]["dots"], queries, support)
     origin = origin_of(problem.x, centred=is_centred(kernel.name))
-    vectors = Points.of(problem.x[support].dense(problem.x.dtype), origin)
-    return machine, partial(_compute, kernel, origin, problem.x[queries], vectors)
+    return machine, kernel.against(problem.x[queries], problem.x[support].dense(problem.x.dtype), origin)
 
 
 def _proven_leads(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> np.ndarray:
@@ -159,9 +157,8 @@ def class_scores(state: Arrays, params: Params, x: Matrix) -> np.ndarray:
 
 def _fitted_machine(state: Arrays, params: Params, x: Matrix) -> tuple[Machine, KernelValues]:
     kernel = Kernel(params["kernel"], float(state["gamma"]), params["degree"])
-    vectors = Points.of(state["vectors"], state["origin"])
     machine = Machine(state["multipliers"], state["bounds"], state["bias"])
-    return machine, partial(_compute, kernel, state["origin"], x, vectors)
+    return machine, kernel.against(x, state["vectors"], state["origin"])
 
 
 def _kernel(problem: Problem, params: Params) -> Kernel:
@@ -170,10 +167,6 @@ def _kernel(problem: Problem, params: Params) -> Kernel:
 
 def _look_up(kernel: Kernel, dots: np.ndarray, queries: np.ndarray, support: np.ndarray, run: slice) -> np.ndarray:
     return kernel.look_up(dots, queries[run], support)
-
-
-def _compute(kernel: Kernel, origin: np.ndarray, queries: Matrix, vectors: Points, run: slice) -> np.ndarray:
-    return kernel.between(Points.of(queries[run].dense(), origin), vectors)
 
 
 def _solved(blocks: Sequence[Arrays], params: Params) -> list[tuple[Arrays, int]]:

@@ -5,7 +5,8 @@ from itertools import combinations, product
 import numpy as np
 
 from imgsweep.classifiers.base import Problem
-from imgsweep.classifiers.kernel import Kernel, Points, is_centred, origin_of
+from imgsweep.classifiers.kernel import Kernel, is_centred, origin_of
+from imgsweep.classifiers.points import Points, kind_of_points
 from imgsweep.classifiers.svm.solver import Pool, solve_path, with_known_kernel
 from imgsweep.matrix import Arrays, Matrix
 from imgsweep.params import Params
@@ -36,7 +37,7 @@ def solve_pairs(problem: Problem, kernel: Kernel, args: Params, dots: np.ndarray
         kernel.check(squares)
         converge = with_known_kernel(kernel.look_up(dots, rows, rows), members, bounds)
     else:
-        points = _points(problem.x[rows], origin_of(problem.x, centred=is_centred(kernel.name)))
+        points = _points(problem.x[rows], origin_of(problem.x, centred=is_centred(kernel.name)), len(problem.y))
         squares = points.squares
         kernel.check(squares)
         if args["pooled"]:
@@ -71,8 +72,10 @@ def solve_pairs(problem: Problem, kernel: Kernel, args: Params, dots: np.ndarray
     }
 
 
-def _points(x: Matrix, origin: np.ndarray) -> Points:
+def _points(x: Matrix, origin: np.ndarray, all_rows: int) -> Points:
     """Columns that are zero throughout change no solution, and are dropped if that is worth a copy."""
     values = x.dense(x.dtype)
     used = values.max(axis=0).astype(bool) | values.min(axis=0).astype(bool)
-    return Points.of(values, origin) if used.mean() > 0.95 else Points.of(values.compress(used, axis=1), origin[used])
+    if used.mean() <= 0.95:
+        values, origin = values.compress(used, axis=1), origin[used]
+    return kind_of_points(all_rows, values, are_bytes=True).of(values, origin)

@@ -78,15 +78,23 @@ def optimise(
 @compiled(fastmath=True)
 def subtract_rows(gradient: np.ndarray, rows: np.ndarray, places: np.ndarray, changes: np.ndarray) -> None:
     """gradient -= changes @ rows[places], summed in float64. Each row of the gradient is one fit."""
-    for start in range(0, gradient.shape[1], 2048):
-        stop = min(start + 2048, gradient.shape[1])
-        for k in range(len(places)):
-            row = rows[places[k], start:stop]
+    whole = len(places) - len(places) % 4  # four rows at a time spare three passes over the gradient
+    for start in range(0, gradient.shape[1], 1024):
+        stop = min(start + 1024, gradient.shape[1])
+        for k in range(0, whole, 4):
+            a, b = rows[places[k], start:stop], rows[places[k + 1], start:stop]
+            c, d = rows[places[k + 2], start:stop], rows[places[k + 3], start:stop]
             for fit in range(len(gradient)):
-                change, target = changes[fit, k], gradient[fit, start:stop]
-                if change != 0:
-                    for t in range(len(row)):
-                        target[t] -= change * row[t]
+                p, q, r, s = changes[fit, k], changes[fit, k + 1], changes[fit, k + 2], changes[fit, k + 3]
+                target = gradient[fit, start:stop]
+                for t in range(len(target)):
+                    target[t] -= p * a[t] + q * b[t] + r * c[t] + s * d[t]
+        for k in range(whole, len(places)):
+            a = rows[places[k], start:stop]
+            for fit in range(len(gradient)):
+                p, target = changes[fit, k], gradient[fit, start:stop]
+                for t in range(len(target)):
+                    target[t] -= p * a[t]
 
 
 @compiled()

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imgsweep.classifiers.kernel import Kernel, Points
+from imgsweep.classifiers.kernel import Kernel
+from imgsweep.classifiers.points import Points
 from imgsweep.classifiers.svm.smo import optimise, optimise_pairs, subtract_rows
 from imgsweep.matrix import runs
 
@@ -86,7 +87,7 @@ class Pool:
         capacity = min(POOL_POINTS, count)
         self.kernel, self.points, self.label = kernel, points, label
         self.members = np.empty(0, np.intp)
-        self.pooled = Points(np.empty((capacity, points.values.shape[1]), np.float32), np.empty(capacity, np.float32))
+        self.pooled = points.room_for(capacity)
         self.values = np.empty((capacity, capacity), np.float32)
         self.cache_rows, self.cached = min(CACHE_BYTES // (4 * count), count), 0
         self.rows = np.empty((self.cache_rows + SPARE_ROWS, count), np.float32)
@@ -132,7 +133,7 @@ class Pool:
         self.members = np.concatenate([self.members, new[len(evicted) :]])
         self.members[evicted] = new[: len(evicted)]
         entering, total = self.points[new], len(self.members)
-        self.pooled.values[slots], self.pooled.squares[slots] = entering.values, entering.squares
+        self.pooled[slots] = entering
         values = self.kernel.between(entering, self.pooled[:total])
         self.values[slots, :total] = values
         for old in runs(size, 256):

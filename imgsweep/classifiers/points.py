@@ -1,0 +1,75 @@
+"""Rows measured from a kernel's origin, and their dot products."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from imgsweep.matrix import runs
+
+MANY_PRODUCTS = 3e10  # multiplications, which take longer in float32 than Numba does to load
+
+
+@dataclass(frozen=True)
+class Points:
+    values: np.ndarray
+    squares: np.ndarray  # their squared lengths
+
+    @classmethod
+    def of(cls, values: np.ndarray, origin: np.ndarray) -> Self:
+        values = values - origin
+        return cls(values, np.einsum("ij,ij->i", values, values))
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(*(array[rows] for array in self._arrays()))
+
+    def __setitem__(self, rows: np.ndarray, others: Self) -> None:
+        for own, given in zip(self._arrays(), others._arrays(), strict=True):
+            own[rows] = given
+
+    def room_for(self, count: int) -> Self:
+        return type(self)(*(np.empty((count, *array.shape[1:]), array.dtype) for array in self._arrays()))
+
+    def dots(self, columns: Self, out: np.ndarray | None = None) -> np.ndarray:
+        return np.matmul(self.values, columns.values.T, out=out)
+
+    def _arrays(self) -> list[np.ndarray]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+
+@dataclass(frozen=True)
+class BytePoints(Points):
+    """The values stay bytes, as (a - o) . (b - o) = a . b + shift(a) + shift(b), where shift(a) = o . o / 2 - a . o."""
+
+    shifts: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, origin: np.ndarray) -> Self:
+        centre = origin.astype(np.float64)
+        pieces = [values[run] @ centre for run in runs(len(values), 128)]
+        shifts = centre @ centre / 2 - np.concatenate(pieces)
+        lengths = np.einsum("ij,ij->i", values, values, dtype=np.uint32)
+        return cls(values, (lengths + 2 * shifts).astype(np.float32), shifts)
+
+    def dots(self, columns: Self, out: np.ndarray | None = None) -> np.ndarray:
+        from imgsweep.classifiers.byte_products import products
+
+        out = np.empty((len(self.values), len(columns.values)), np.float32) if out is None else out
+        products(self.values, columns.panels, self.shifts, columns.shifts, out)
+        return out
+
+    @cached_property
+    def panels(self) -> np.ndarray:
+        from imgsweep.classifiers.byte_products import panels
+
+        return panels(self.values)
+
+
+def kind_of_points(rows: int, columns: np.ndarray, *, are_bytes: bool) -> type[Points]:
+    """The quicker way to multiply so many rows, which may be bytes, by these."""
+    if not are_bytes or columns.dtype != np.uint8 or rows * columns.size < MANY_PRODUCTS:
+        return Points
+    from imgsweep.classifiers import byte_products
+
+    return BytePoints if byte_products.AVAILABLE and columns.shape[1] <= byte_products.MOST_WIDTH else Points
