@@ -19,3 +19,7 @@ class FitError(ImgsweepError):
 
 class Unavailable(InputError):
     """Something must be downloaded first, and cannot be."""
+
+
+class GuestError(InputError):
+    """Code from outside imgsweep, a plug-in or a user's function, is missing, has changed or fails."""

@@ -153,8 +153,11 @@ class Spread:
 
     @classmethod
     def of(cls, x: Matrix) -> "Spread":
-        means, variances = column_moments(x)
-        return cls(x.width, float(means.mean()), float(variances.mean() + means.var()), float(variances.sum()))
+        return cls.of_columns(*column_moments(x))
+
+    @classmethod
+    def of_columns(cls, means: np.ndarray, variances: np.ndarray) -> "Spread":
+        return cls(len(means), float(means.mean()), float(variances.mean() + means.var()), float(variances.sum()))
 
     @classmethod
     def joined(cls, parts: Sequence["Spread"], weights: Sequence[float]) -> "Spread":

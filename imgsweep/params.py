@@ -1,7 +1,9 @@
 """Parameters of features and models, declared as data."""
 
 import math
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,6 +52,28 @@ class Param:
             noun = "a whole number" if self.kind is int else "a number"
             options.append(f"{noun} {'above' if self.above_low else 'from'} {self.low:g} up to {self.high:g}")
         return " or ".join(options)
+
+
+class AnyValue(Param):
+    """A key of other people's code, which does its own checking. To that code, 1 and 1.0 may be different values."""
+
+    def parse(self, key: str, text: str) -> Any:
+        if not text:
+            raise InputError(f"{key}= needs a value")
+        if text.lower() in ("true", "false"):
+            return text.lower() == "true"
+        for kind in (int, float):
+            with suppress(ValueError, OverflowError):
+                if math.isfinite(number := kind(text)):
+                    return number
+        return text
+
+
+def python_value(value: Any) -> Any:
+    """What `AnyValue` leaves as text, as JSON or a SPEC cannot hold it: none, and tuples such as 64x32."""
+    if isinstance(value, str) and re.fullmatch(r"\d+(x\d+)+", value):
+        return tuple(map(int, value.split("x")))
+    return None if isinstance(value, str) and value.lower() == "none" else value
 
 
 def with_defaults(declared: Mapping[str, Param], given: Params) -> Params:

@@ -2,15 +2,16 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from imgsweep.classifiers import family
+from imgsweep.classifiers import FAMILIES, family
 from imgsweep.errors import InputError
-from imgsweep.features import feature
+from imgsweep.features import FEATURES, feature
 from imgsweep.params import Param, Params, with_defaults
+from imgsweep.registry import Guest
 
 MAX_COMBINATIONS = 100_000
 TRANSFORMS = {"pca": Param(kind=int, low=1, high=4096), "scale": Param(default="none", words=("none", "standard"))}
@@ -61,12 +62,14 @@ class Spec:
 
 
 def parse_models(spec: str) -> Spec:
-    name, axes = _split(spec)
+    name, axes = split_spec(spec)
+    name = FAMILIES.spelled(name) or name
     return _typed(name, axes, family(name).PARAMS)
 
 
 def parse_features(spec: str) -> Spec:
-    name, axes = _split(spec)
+    name, axes = split_spec(spec)
+    name = name.lower()
     names = name.split("+")
     if len(set(names)) < len(names):
         raise InputError(f"{name!r} joins a feature to itself")
@@ -89,6 +92,13 @@ def feature_parts(choice: Choice) -> list[tuple[str, Params]]:
     ]
 
 
+def guests(features: Iterable[Choice], models: Iterable[Choice | Spec]) -> dict[str, Guest]:
+    """By name, those among them that are not built in."""
+    found = {part: FEATURES.guest(part) for choice in features for part in choice.name.split("+")}
+    found |= {model.name: FAMILIES.guest(model.name) for model in models}
+    return {name: guest for name, guest in found.items() if guest}
+
+
 def joined(*features: Choice) -> Choice:
     """One feature made of these, none of which may be scaled or projected."""
     given: Params = {}
@@ -108,16 +118,16 @@ def _key(name: str, part: str, key: str) -> str:
     return key if name == part else f"{part}.{key}"
 
 
-def _split(spec: str) -> tuple[str, dict[str, list[str]]]:
+def split_spec(spec: str) -> tuple[str, dict[str, list[str]]]:
     """A value runs to the next key, so it may hold spaces, as a folder's name does."""
     name, *rest = re.split(r"(?<!\S)([\w.]+)\s*=", spec)
-    if not re.fullmatch(r"\w+(\s*\+\s*\w+)*", name.strip()):
+    if not re.fullmatch(r"[\w.]+(\s*\+\s*\w+)*", name.strip()):
         raise InputError(f"cannot read {spec!r}: write a name and then its keys, as in 'knn k=1,3 weights=distance'")
     keys, values = rest[::2], rest[1::2]
     if len(set(keys)) < len(keys):
         raise InputError(f"{spec!r} gives a key twice: list its values once, with commas between them")
     axes = {key: [word.strip() for word in text.strip().split(",")] for key, text in zip(keys, values, strict=True)}
-    return "".join(name.split()).lower(), axes
+    return "".join(name.split()), axes
 
 
 def _word(value: Any) -> str:
@@ -127,8 +137,8 @@ def _word(value: Any) -> str:
 def _typed(name: str, axes: dict[str, list[str]], declared: Mapping[str, Param]) -> Spec:
     for key in axes:
         if key not in declared:
-            raise InputError(f"{name} has no key {key!r}; its keys are {', '.join(declared)}")
-    values = {key: list(dict.fromkeys(declared[key].parse(key, word) for word in words)) for key, words in axes.items()}
-    spec = Spec(name, values)
+            raise InputError(f"{name} has no key {key!r}; its keys are {', '.join(declared) or 'none'}")
+    values = {key: [declared[key].parse(key, word) for word in words] for key, words in axes.items()}
+    spec = Spec(name, {key: list({repr(value): value for value in own}.values()) for key, own in values.items()})
     check_grid_size(spec.size)
     return spec

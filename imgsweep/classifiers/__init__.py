@@ -1,6 +1,7 @@
 """The model families. A new one is a module that follows `Family`, and a line here."""
 
 from imgsweep.classifiers.base import Family
+from imgsweep.classifiers.scikit import listed
 from imgsweep.registry import Registry
 
 FAMILIES = Registry[Family](
@@ -13,6 +14,8 @@ FAMILIES = Registry[Family](
         "svm": {1: "imgsweep.classifiers.svm"},
         "ridge": {1: "imgsweep.classifiers.ridge"},
     },
+    adapter="imgsweep.classifiers.scikit.family",
+    libraries={"sklearn": listed},
 )
 family = FAMILIES.code
 

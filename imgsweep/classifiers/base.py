@@ -10,6 +10,7 @@ from imgsweep.matrix import Arrays, Matrix, Spread
 from imgsweep.params import Param, Params
 
 CLASS_WEIGHT = Param(default="none", words=("none", "balanced"))
+UNSAVED = "unsaved"  # in the state of a model that can be tested but not saved: the reason, as bytes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +48,7 @@ class Problem:
     y: np.ndarray
     fold: np.ndarray
     spread: Spread
+    sample_weight: np.ndarray | None = None  # only an estimator gives it
 
     @property
     def classes(self) -> int:
@@ -61,11 +63,11 @@ class Problem:
 
     def weights(self, fold: int | None, class_weight: str) -> np.ndarray:
         """Each row's weight when fitting without `fold`: zero for that fold's own rows."""
-        fitted = self.fold != fold
+        weights = (self.fold != fold) * (1.0 if self.sample_weight is None else self.sample_weight)
         if class_weight != "balanced":
-            return fitted.astype(np.float64)
-        sizes = np.bincount(self.y[fitted])
-        return fitted * (sizes.mean() / sizes)[self.y]
+            return weights
+        sizes = np.bincount(self.y, weights)
+        return weights * (sizes.mean() / sizes)[self.y]
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ class Family(Protocol):
 
     REVISION: int  # of its fitting: raise it when that gives other results, so that cached ones are not used
     PARAMS: Mapping[str, Param]
-    SWEPT: str  # the key whose values share their work; a path is a sorted list of them
+    SWEPT: str  # the key whose values share their work, or empty; a path is a sorted list of them
 
     def default_path(self, outline: Outline) -> Sequence[float]:
         """The swept key's values when the user gives none."""

@@ -119,31 +119,36 @@ def _normals(problem: Problem, label: int, folds: Sequence[int | None]) -> Itera
     """
     rows = np.flatnonzero(problem.y == label)
     values, fold = problem.x[rows].dense(problem.x.dtype), problem.fold[rows]
-    shares = {f: _Share(values[fold == f]) for f in np.unique(fold)}
+    weights = problem.weights(None, "none")
+    shares = {f: _Share(values[fold == f], weights[rows[fold == f]]) for f in np.unique(fold)}
     for left_out in folds:
         fitted = [share for f, share in shares.items() if f != left_out]
-        count = sum(len(share.values) for share in fitted)
-        mean = np.average([share.mean for share in fitted], axis=0, weights=[len(share.values) for share in fitted])
+        count = sum(share.count for share in fitted)
+        mean = np.average([share.mean for share in fitted], axis=0, weights=[share.count for share in fitted])
         varying = np.max([share.high for share in fitted], axis=0) > np.min([share.low for share in fitted], axis=0)
-        if count > varying.sum():
-            offsets = np.stack([(share.mean - mean)[varying] * len(share.values) ** 0.5 for share in fitted])
+        if (fold != left_out).sum() > varying.sum():
+            offsets = np.stack([(share.mean - mean)[varying] * share.count**0.5 for share in fitted])
             scatter = offsets.T @ offsets
             for share in fitted:
                 own = share.varying[varying]
                 scatter[np.ix_(own, own)] += share.scatter
             spread, axes = scatter_axes(scatter)
         else:
-            spread, axes = row_axes(values[fold != left_out].compress(varying, axis=1) - mean[varying])
-        prior = np.array(count / (problem.fold != left_out).sum())
+            points = values[fold != left_out].compress(varying, axis=1) - mean[varying]
+            points *= np.sqrt(weights[rows[fold != left_out], np.newaxis])
+            spread, axes = row_axes(points)
+        prior = np.array(count / weights[problem.fold != left_out].sum())
         yield Normal(prior, mean.astype(np.float32), varying, spread / count, axes.astype(np.float32))
 
 
 class _Share:
     """One class's rows in one fold."""
 
-    def __init__(self, values: np.ndarray) -> None:
+    def __init__(self, values: np.ndarray, weights: np.ndarray) -> None:
         self.values = values
-        self.mean = values.mean(axis=0, dtype=np.float64)
+        self.weights = weights
+        self.count = weights.sum()
+        self.mean = np.einsum("i,ij->j", weights, values) / self.count
         self.low = values.min(axis=0)
         self.high = values.max(axis=0)
         self.varying = self.high > self.low
@@ -154,6 +159,7 @@ class _Share:
         scatter = np.zeros((self.varying.sum(),) * 2)
         for run in runs(len(self.values), 2048):
             points = self.values[run].compress(self.varying, axis=1) - self.mean[self.varying]
+            points *= np.sqrt(self.weights[run, np.newaxis])
             scatter += points.T @ points
         return scatter
 

@@ -212,8 +212,8 @@ def _preconditioner(shares: np.ndarray, weight: np.ndarray, squares: np.ndarray,
     """Divides by a Hessian taken to be (how much classes are confused) x (how much each column varies)."""
     weighted = shares.astype(np.float64) * (weight / len(weight))
     confusion = weighted @ shares.T
-    bends, mixes = np.linalg.eigh(np.diag(confusion.sum(axis=1)) - confusion + 1)
-    # Shifting all classes together changes no probability: the 1 made that mix the last, and it is left out.
+    bends, mixes = np.linalg.eigh(np.diag(confusion.sum(axis=1)) - confusion + weight.mean())
+    # Shifting all classes together changes no probability: the mean weight made that mix the last, to leave out.
     mixes, diagonal = mixes[:, :-1].astype(np.float32), np.float32(bends[:-1, None].clip(1e-12) * squares + penalty)
     return lambda gradient: mixes @ (mixes.T @ gradient / diagonal)
 

@@ -13,3 +13,4 @@ class Look:
     same_size: bool
     colour: bool  # false when every image is grey, even if saved as RGB
     bands: int | None = None  # how many, if the images are neither grey nor RGB
+    ready: bool = False  # they are rows of ready features, each standing as a grey image one pixel high

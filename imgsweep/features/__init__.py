@@ -28,6 +28,9 @@ class Feature(Protocol):
         A row depends on its own image alone, bit for bit. Only a feature that has `weights` is given them.
         """
 
+    def check(self, settled: Params) -> None:
+        """Only for a function: raises `GuestError` unless it is the one that was settled."""
+
     def cost(self, settled: Params) -> float:
         """Only for a network: about how many seconds of one core an image takes."""
 
@@ -45,6 +48,8 @@ FEATURES = Registry[Feature](
         "hog": {1: "imgsweep.features.hog"},
         "dino": {1: "imgsweep.features.dino"},
         "embedding": {1: "imgsweep.features.embedding"},
+        "values": {1: "imgsweep.features.values"},
     },
+    adapter="imgsweep.features.function",
 )
 feature = FEATURES.code

@@ -10,6 +10,8 @@ CHARACTERS = "hog deskew=true rescale=true"
 
 def default_features(look: Look) -> list[str]:
     """SPECs, the most promising first."""
+    if look.ready:
+        return ["values scale=standard", "values"]
     area = look.width * look.height
     with_pixels = "hog+pixels pixels.sqrt=true" + (" pixels.size=32" if area > 32 * 32 else "")
     if area <= THUMBNAIL_PIXELS and look.colour:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from imgsweep.dataset.look import Look
+from imgsweep.errors import InputError
 from imgsweep.features import FEATURES, Feature
 from imgsweep.matrix import CHUNK_CELLS, Arrays, ShardWriter, runs
 from imgsweep.params import Params
@@ -24,8 +25,14 @@ class Extractor(Stage):
 
     @classmethod
     def settle(cls, name: str, params: Params, look: Look) -> Self:
+        if look.ready and name != "values":
+            raise InputError(f"{name!r} needs images, and these are ready features; their feature is 'values'")
+        if name == "values" and not look.ready:
+            raise InputError("'values' stands for ready features, a 2-D array or a table; for images, use 'pixels'")
         version = FEATURES.latest(name)
         settled = FEATURES.code(name, version).settle(params, look)
+        if guest := FEATURES.guest(name):
+            settled = settled | {"origin": guest.origin}
         return cls(name, version, settled | {"bands": look.bands} if look.bands else settled)
 
     @property
@@ -56,6 +63,17 @@ class Extractor(Stage):
             pixels = np.ascontiguousarray(np.moveaxis(pixels, 3, 1)).reshape(-1, height, width, 1)
         weights = [self.arrays] if self.has_weights else []
         return self.code.extract(pixels, self.params, *weights).reshape(count, -1)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OwnExtractor(Extractor):
+    """One that carries its code, as a user's function is in no registry outside a sweep."""
+
+    own: Feature
+
+    @property
+    def code(self) -> Feature:
+        return self.own
 
 
 @dataclass(frozen=True)

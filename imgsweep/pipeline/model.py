@@ -61,6 +61,10 @@ class Model:
 
     def predict_with_confidence(self, images: Image | Sequence[Image]) -> tuple[list[str], np.ndarray]:
         """The labels, and the estimated chance that each is right."""
+        if columns := self.description.get("columns"):
+            from imgsweep.reading.frames import rows_for
+
+            images = rows_for(images, columns)
         labels: list[str] = []
         confidences = [np.empty(0)]
         misfits = []

@@ -4,21 +4,24 @@ import io
 import json
 import os
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 
 from imgsweep import __version__
 from imgsweep.classifiers import FAMILIES
-from imgsweep.errors import InputError
+from imgsweep.errors import GuestError, InputError
+from imgsweep.features import FEATURES, Feature
 from imgsweep.matrix import Arrays, ShardWriter
 from imgsweep.params import Params, checked
 from imgsweep.pipeline.decoding import Decoder
-from imgsweep.pipeline.extraction import Extractor
+from imgsweep.pipeline.extraction import Extractor, OwnExtractor
 from imgsweep.pipeline.levels import Levels
 from imgsweep.pipeline.migrations import MIGRATIONS
 from imgsweep.pipeline.model import Model
+from imgsweep.pipeline.ready import Unmapped
 from imgsweep.pipeline.registry import stage_class
 from imgsweep.pipeline.rows import Classifier
 from imgsweep.pipeline.stage import Stage
@@ -49,11 +52,11 @@ def save(model: Model, path: Path) -> None:
                     np.save(member, array, allow_pickle=False)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: str | os.PathLike[str], functions: Mapping[str, Any] | None = None) -> Model:
     """Open a model.imgsweep, or the one in a run folder."""
     try:
         with locate(path).open("rb") as file:
-            return read_model(file, name=str(path))
+            return read_model(file, name=str(path), functions=functions)
     except OSError as error:
         raise InputError(f"cannot open the model {locate(path)}: {error.strerror}") from error
 
@@ -62,18 +65,21 @@ def locate(path: str | os.PathLike[str]) -> Path:
     return Path(path) / "model.imgsweep" if Path(path).is_dir() else Path(path)
 
 
-def read_model(file: BinaryIO, *, name: str) -> Model:
+def read_model(file: BinaryIO, *, name: str, functions: Mapping[str, Any] | None = None) -> Model:
     """A model that this returns has been tried, so an error in a later prediction is not the file's."""
     try:
         manifest, arrays = _unzip(file)
         for older in range(manifest["format"], FORMAT):
             manifest, arrays = MIGRATIONS[older](manifest, arrays)
-        stages = [_stage(fields, arrays, place) for place, fields in enumerate(manifest["stages"])]
+        own = _outside_code(manifest, functions or {})
+        stages = [_stage(fields, arrays, place, own) for place, fields in enumerate(manifest["stages"])]
         model = Model(description=manifest["description"], classes=manifest["classes"], stages=stages)
         _try_out(model)
         return model
     except _TooNew as lacking:
         raise InputError(f"{name} needs a newer imgsweep: this is {__version__}, which has no {lacking}") from None
+    except GuestError as error:
+        raise GuestError(f"{name} cannot be used: {error}") from error
     except MemoryError:
         raise
     except Exception as error:  # a damaged zip, manifest or array can raise nearly anything
@@ -96,20 +102,44 @@ def _refuse(constant: str) -> None:
     raise ValueError(f"its manifest holds {constant}")
 
 
-def _stage(fields: Params, arrays: Arrays, place: int) -> Stage:
+def _outside_code(manifest: Params, functions: Mapping[str, Any]) -> dict[str, Feature]:
+    """The user's functions among the stages, as features. Refuses a model whose plug-ins or functions are missing."""
+    description = manifest["description"]
+    own: dict[str, Feature] = {}
+    for name, version in ((fields["name"], fields["version"]) for fields in manifest["stages"]):
+        if name in description.get("functions", ()):
+            if name not in functions:
+                raise GuestError(
+                    f"it needs your function {name!r}. Open it from Python, with "
+                    f"imgsweep.load(path, features={{{name!r}: function}})"
+                )
+            from imgsweep.features.function import adapted
+
+            own[name] = cast(Feature, adapted(name, functions[name]))
+        elif (origin := description.get("plugins", {}).get(name)) and not stage_class(name, version):
+            raise GuestError(f"it needs version {version} of the plug-in {name!r}; install {origin}, which made it")
+    return own
+
+
+def _stage(fields: Params, arrays: Arrays, place: int, functions: Mapping[str, Feature]) -> Stage:
     name, version = fields["name"], fields["version"]
+    if name in functions:
+        return OwnExtractor(name, version, fields["params"], own=functions[name])
     if (kind := stage_class(name, version)) is None:
         raise _TooNew(f"version {version} of {name!r}")
     own = {member.partition("/")[2]: array for member, array in arrays.items() if member.startswith(f"{place}/")}
     for member, array in own.items():
         if array.dtype.kind == "f" and not np.isfinite(array).all():
             raise ValueError(f"{name}'s {member} holds NaN or infinity")
-    params = checked(FAMILIES.code(name, version).PARAMS, fields["params"]) if kind is Classifier else fields["params"]
+    params = fields["params"]
+    if kind is Classifier:
+        given = {key: value for key, value in params.items() if value is not None or name in FAMILIES}
+        params = checked(FAMILIES.code(name, version).PARAMS, given)
     return kind(name, version, params, own)
 
 
 def _try_out(model: Model) -> None:
-    """Takes a blank image through the stages. A network's row is taken to be blank too, as it is slow to start."""
+    """Takes a blank image through the stages. A network or a guest is passed over, with a blank row."""
     if len(model.classes) < 2 or not all(isinstance(name, str) for name in model.classes):
         raise ValueError("its classes are not two or more names")
     if not model.every(Extractor):
@@ -124,7 +154,10 @@ def _try_out(model: Model) -> None:
     features = []
     for extractor in model.every(Extractor):
         writer = ShardWriter(sparse=extractor.code.SPARSE)
-        writer.add(np.zeros((1, extractor.width), np.float32) if extractor.cost else extractor.apply(pixels))
+        if hasattr(extractor.code, "check"):
+            extractor.code.check(extractor.params)
+        is_tried = extractor.name in FEATURES and not extractor.cost and not isinstance(levels, Unmapped)
+        writer.add(extractor.apply(pixels) if is_tried else np.zeros((1, extractor.width), np.float32))
         features.append(writer.shard())
     model.decide(model.rows(features, 1))
 
@@ -145,7 +178,8 @@ def _check_indices(model: Model) -> None:
     channels = model.only(Decoder).params["channels"]
     if not isinstance(channels, list) or not all(isinstance(band, int) and band > 0 for band in channels):
         raise ValueError("its channels are not a list of bands")
-    arrays = model.only(Classifier).arrays
+    classifier = model.only(Classifier)
+    arrays = classifier.arrays if classifier.name in FAMILIES else {}
     labels = arrays.get("labels", np.arange(0))
     if ((labels < 0) | (labels >= len(model.classes))).any():
         raise ValueError("it has labels that are no class")

@@ -6,7 +6,8 @@ from imgsweep.pipeline.confidence import Confidence
 from imgsweep.pipeline.decoding import Decoder
 from imgsweep.pipeline.extraction import Extractor
 from imgsweep.pipeline.levels import Levels, SharedLevels
-from imgsweep.pipeline.rows import Classifier, Join, Project
+from imgsweep.pipeline.ready import Unmapped
+from imgsweep.pipeline.rows import Classifier, Join, OnnxClassifier, Project
 from imgsweep.pipeline.stage import Stage
 
 STAGES: dict[tuple[str, int], type[Stage]] = {
@@ -14,15 +15,17 @@ STAGES: dict[tuple[str, int], type[Stage]] = {
     ("decode", 2): Decoder,
     ("levels", 1): SharedLevels,
     ("levels", 2): Levels,
+    ("unmapped", 1): Unmapped,
     ("join", 1): Join,
     ("project", 1): Project,
+    ("onnx", 1): OnnxClassifier,
     ("confidence", 1): Confidence,
 }
 
 
 def stage_class(name: str, version: int) -> type[Stage] | None:
-    if FEATURES.has(name, version):
+    if (name, version) in STAGES:
+        return STAGES[name, version]
+    if name not in FAMILIES and FEATURES.has(name, version):
         return Extractor
-    if FAMILIES.has(name, version):
-        return Classifier
-    return STAGES.get((name, version))
+    return Classifier if FAMILIES.has(name, version) else None

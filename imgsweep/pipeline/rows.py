@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from imgsweep.classifiers import FAMILIES
-from imgsweep.classifiers.base import Verdict
+from imgsweep.classifiers.base import Family, Verdict
+from imgsweep.classifiers.scikit import graph
 from imgsweep.matrix import Arrays, Matrix, Part, Spread
 from imgsweep.params import Params
 from imgsweep.pca import Projection
@@ -48,11 +49,25 @@ class Classifier(Stage):
     """A fitted member of a model family."""
 
     @classmethod
-    def of(cls, name: str, params: Params, state: Arrays) -> Self:
+    def of(cls, name: str, params: Params, state: Arrays) -> "Classifier":
+        if "onnx" in state:
+            return OnnxClassifier("onnx", 1, {}, state)
         return cls(name, FAMILIES.latest(name), params, state)
 
+    @property
+    def code(self) -> Family:
+        return FAMILIES.code(self.name, self.version)
+
     def apply(self, x: Matrix) -> Verdict:
-        return FAMILIES.code(self.name, self.version).predict(self.arrays, self.params, x)
+        return self.code.predict(self.arrays, self.params, x)
 
     def class_scores(self, x: Matrix) -> np.ndarray:
-        return FAMILIES.code(self.name, self.version).class_scores(self.arrays, self.params, x)
+        return self.code.class_scores(self.arrays, self.params, x)
+
+
+class OnnxClassifier(Classifier):
+    """One that is a graph, and so needs nothing of the family that fitted it."""
+
+    @property
+    def code(self) -> Family:
+        return cast(Family, graph)

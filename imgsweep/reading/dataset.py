@@ -32,6 +32,7 @@ class Dataset:
     classes: list[str]
     parts: np.ndarray | None = None  # TRAIN, VAL or TEST, when the data brings a split
     groups: np.ndarray | None = None  # images with one number stay on one side of every split
+    columns: list[str] | None = None  # the names of ready features: `images` is then (n, 1, columns)
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

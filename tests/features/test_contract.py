@@ -14,7 +14,7 @@ from imgsweep.errors import InputError
 from imgsweep.features import FEATURES, feature
 from tests.features.helpers import DIGITS, PHOTOS, noise, settle
 
-PLAIN = [name for name in FEATURES if name not in ("dino", "embedding")]
+PLAIN = [name for name in FEATURES if name not in ("dino", "embedding", "values")]
 VARIANTS = [(name, {}) for name in PLAIN] + [
     ("pixels", {"deskew": True, "sqrt": True}),
     ("pixels", {"deskew": True, "size": 1}),

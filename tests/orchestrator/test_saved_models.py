@@ -22,7 +22,7 @@ from tests.support import imgsweep, read_csv, read_results, write_class_folders
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 MODELS = ["bernoulli", "knn k=3", "gaussian", "logistic", "ridge", "svm C=10", "svm C=1 kernel=poly degree=2"]
 FEATURE_SPECS = [
-    *(name for name in FEATURES if name != "dino"),
+    *(name for name in FEATURES if name not in ("dino", "values")),
     "color+lbp+hog hog.deskew=true",
     "pixels scale=standard pca=8",
 ]

@@ -53,19 +53,23 @@ class Entry:
     @classmethod
     def of(cls, feature: Choice, models: Spec, outline: Outline) -> "Entry":
         module = family(models.name)
-        if module.SWEPT not in models.axes:
+        if module.SWEPT and module.SWEPT not in models.axes:
             models = models.with_axis(module.SWEPT, module.default_path(outline))
         return cls(feature, models)
 
     @cached_property
     def combinations(self) -> list[Combination]:
         swept = family(self.models.name).SWEPT
+        if not swept:
+            return [Combination(self.feature, model, ()) for model in self.models.choices()]
         ordered = sorted(self.models.axes[swept])
         paths = {value: ordered[run] for run in runs(len(ordered), LONGEST_PATH) for value in ordered[run]}
         return [Combination(self.feature, model, paths[model.given[swept]]) for model in self.models.choices()]
 
     def lines(self) -> list["Entry"]:
         swept = family(self.models.name).SWEPT
+        if not swept:
+            return [Entry(self.feature, model.spec()) for model in self.models.choices()]
         path = self.models.axes[swept]
         settings = self.models.with_axis(swept, path[:1]).choices()
         return [Entry(self.feature, setting.spec().with_axis(swept, path)) for setting in settings]
@@ -84,7 +88,7 @@ def parse_grid(settings: Settings) -> list[Table]:
     count, families = 0, Counter[str]()
     for table in tables:
         for spec in table.models:
-            whole = bool(table.features) and family(spec.name).SWEPT in spec.axes
+            whole = bool(table.features) and family(spec.name).SWEPT in (*spec.axes, "")
             if table.dropped and not whole:
                 raise InputError(f"a dropped [[grid]] table must name its features, and every key of '{spec}'")
             count += max(len(table.features), 1) * spec.size
