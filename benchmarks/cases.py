@@ -52,8 +52,8 @@ def every_feature(data, features):
 CASES = {
     "mnist": Case("mnist", [KNN, GAUSSIAN, SVM]),
     "fashion": Case("fashion", [KNN, GAUSSIAN, "svm C=0.3,1,3,10"]),
-    "corel": Case("corel1k", example("corel-sweep"), STOCK, ["histogram"], {"test_size": 0.3}),
-    "corel-default": Case("corel1k", [], STOCK, []),
+    "corel": Case("corel1k", example("corel-sweep"), STOCK, ["histogram"], {"test_size": 0.3, "split": "sklearn"}),
+    "corel-relatives": Case("corel1k", example("corel-sweep"), STOCK, ["histogram"], {"test_size": 0.3}),
     "one-svm": Case("mnist", ["svm kernel=poly degree=2 C=1"], settings=ONCE),
     "one-knn": Case("mnist", ["knn k=1"], ("intelex", "sklearn"), settings=ONCE),
     "knn": Case("mnist", [KNN], ("expert",)),

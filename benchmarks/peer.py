@@ -150,7 +150,8 @@ def main(engine, config):
     if test is None:
         test = train_test_split(rows, test_size=settings.get("test_size", 0.2), stratify=y, random_state=0)[1]
     train = np.setdiff1d(rows, test)
-    specs = [(feature, table["models"]) for table in settings["grid"] for feature in table["features"]]
+    tables = [table for table in settings["grid"] if not table.get("dropped")]
+    specs = [(feature, table["models"]) for table in tables for feature in table["features"]]
     blocks = extract(images, sorted({part for feature, _ in specs for part in parts_of(feature)}))
     for feature, models in specs:
         own = [blocks[part] for part in parts_of(feature)]

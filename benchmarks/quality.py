@@ -1,4 +1,4 @@
-"""How good the default sweep's models, confidences and suspects are: `python -m benchmarks.quality`."""
+"""How good, and how honest, the default sweep is: `python -m benchmarks.quality`."""
 
 import csv
 import shutil
@@ -11,114 +11,123 @@ from PIL import Image
 
 import imgsweep
 from benchmarks.__main__ import inputs_from, options
-from imgsweep import sweep
+from benchmarks.relatives import many_changes
+from imgsweep.dataset.look import Look
+from imgsweep.features.defaults import default_features, default_networks
 from imgsweep.reading.sources import open_dataset
-from imgsweep_orchestrator.output.words import trial_name
+from imgsweep.spec import Choice, joined, parse_features
 
-WIDE_FEATURES = [
-    *("color", "lbp invariant=false,true", "hog deskew=false,true", "pixels", "pixels scale=standard pca=16"),
-    *("color+hog", "hog+pixels"),
-    *(f"{name} lbp.invariant=false,true" for name in ("color+lbp", "lbp+hog", "color+lbp+hog")),
-]
-WIDE_MODELS = [
-    "bernoulli",
-    "knn k=1,2,3,5,9,15 weights=uniform,distance",
-    "gaussian c=1e-5,3e-5,1e-4,3e-4,1e-3,3e-3,0.01,0.03,0.1,0.3,1,10,100,1000",
-    "logistic class_weight=none,balanced",
-    "svm C=0.1,0.3,1,3,10,30,100,1000 gamma=scale,0.03,0.1,0.3,1,2,4,8 class_weight=none,balanced",
-    "svm C=0.1,1,10,100 kernel=poly degree=2,3",
-]
+METRIC = "balanced_accuracy"
+PHOTOS = ("corel1k", "trashnet", "leaf", "orl", "tile/by-tile.csv")
 
 
-class Bench:
-    def __init__(self, inputs, home):
-        self.inputs, self.home = inputs, home
+def winner(results):
+    return results["trials"][results["best"]]
 
-    def run(self, name, data=None, **options):
-        """The winner of a sweep from an empty store."""
-        shutil.rmtree(self.home / "store", ignore_errors=True)
-        started, places = time.perf_counter(), {"out": self.home / "out", "store": self.home / "store"}
-        results = sweep(data or self.inputs.path(name), **options, **places, quiet=True)
-        seconds = time.perf_counter() - started
-        best = results["trials"][results["best"]]
-        test = f", test accuracy {best['test']['accuracy']:.2%}" if best["test"] else ""
+
+def work(results):
+    return sum(span["seconds"] for span in results["timeline"])
+
+
+class Quality:
+    def __init__(self, inputs, home, store, photos):
+        self.inputs = inputs
+        self.home = home
+        self.store = store
+        self.sets = photos
+
+    def run(self, name, data=None, *, keep=False, **flags):
+        """From an empty store, unless one was given or is to be kept."""
+        if not keep:
+            shutil.rmtree(self.home / "store", ignore_errors=True)
+        started = time.perf_counter()
+        places = {"out": self.home / "out", "store": self.store or self.home / "store"}
+        results = imgsweep.sweep(data or self.inputs.path(name), **flags, **places, quiet=True)
+        best = winner(results)
+        test = f", test {best['test'][METRIC]:.2%} (accuracy {best['test']['accuracy']:.2%})" if best["test"] else ""
         print(
-            f"{name}: {best['cv']['balanced_accuracy']:.2%} cross-validated ({results['corrected']:.2%} corrected)"
-            f"{test}; {len(results['trials'])} combinations, {seconds:.0f} s; {trial_name(best)}",
+            f"{name}: {best['cv'][METRIC]:.2%} cross-validated ({results['corrected']:.2%} corrected){test}; "
+            f"{sum(trial['status'] == 'ok' for trial in results['trials'])} combinations, "
+            f"{time.perf_counter() - started:.0f} s, {work(results):.0f} s of tasks; edges {results['edges']}; "
+            f"{Choice.from_json(best['model'])} on {Choice.from_json(best['feature'])}",
             flush=True,
         )
+        return results
 
-    def table(self, name):
-        with (self.home / "out" / name).open(encoding="utf-8") as file:
-            return list(csv.DictReader(file))
-
-    def calibration(self, name):
-        """Expected calibration error of the last run's model on its test set, in ten bins."""
-        self.run(name)
-        dataset, rows = open_dataset(self.inputs.path(name)), self.table("predictions.csv")
-        test = dataset.subset(np.array([row["split"] == "test" for row in rows]))
-        images = test.images if isinstance(test.images, np.ndarray) else [file.path for file in test.images]
-        labels, confidence = imgsweep.load(self.home / "out").predict_with_confidence(images)
-        assert labels == [row["predicted"] for row in rows if row["split"] == "test"]
-        gaps = confidence - (np.array(labels) == np.array(test.classes)[test.labels])
-        print(f"  calibration error {np.abs(np.bincount((confidence * 10).astype(int), gaps)).sum() / len(gaps):.4f}")
-
-    def derived(self, name, pick, convert=None):
-        """A folder of the images for which pick(label, place in its class) gives a class's name."""
-        dataset, target = open_dataset(self.inputs.path(name)), self.home / "derived"
+    def relabelled(self, name, relabel):
+        """A folder of links to a set's images, under the classes that `relabel` gives for their labels."""
+        dataset, target = open_dataset(self.inputs.path(name)), self.home / "relabelled"
         shutil.rmtree(target, ignore_errors=True)
-        for row, (file, label) in enumerate(zip(dataset.images, dataset.labels, strict=True)):
-            if (folder := pick(label, int((dataset.labels[:row] == label).sum()))) is not None:
-                path = target / str(folder) / f"{label}-{row}.jpg"
-                path.parent.mkdir(parents=True, exist_ok=True)
-                Image.open(file.path).convert(convert).save(path, quality=95) if convert else path.symlink_to(file.path)
+        for row, label in enumerate(relabel(dataset.labels)):
+            (target / str(label)).mkdir(parents=True, exist_ok=True)
+            (target / str(label) / f"{dataset.labels[row]}-{row}.jpg").symlink_to(dataset.images[row].path)
         return target
 
     def photos(self):
-        for name in ("corel1k", "trashnet", "leaf", "orl"):
+        for name in self.sets:
             self.run(name, test_size=0)
-        self.calibration("trashnet")
 
-    def mnist(self):
-        self.calibration("mnist")
+    def tested(self):
+        for name in ("cifar/cifar-small.zip", "mnist", "fashion"):
+            self.run(name)
 
-    def fashion(self):
-        self.calibration("fashion")
+    def full(self):
+        """The search beside every default line on every feature that it might have opened."""
+        for name in self.sets:
+            searched = self.run(name, test_size=0)
+            look = Look(**{key: searched["data"][key] for key in ("count", "width", "height", "same_size", "colour")})
+            cheap = [parse_features(spec).choices()[0] for spec in default_features(look)]
+            [network] = parse_features(default_networks(look)[0]).choices()
+            features = [str(one) for one in (*cheap, network, *(joined(network, other) for other in cheap))]
+            config = (self.home / "out" / "sweep.toml").read_text().replace("dropped = true", "")
+            lines = ["bernoulli", "gaussian", "knn weights=distance", "logistic class_weight=balanced"]
+            opened = {str(Choice.from_json(trial["feature"])) for trial in searched["trials"]}
+            for feature in (one for one in features if one not in opened):
+                # A joined feature has a variance of 1, which gives its default values of gamma.
+                kernels = ["svm class_weight=balanced gamma=0.25,0.5,1", "ridge class_weight=balanced gamma=0.062,0.25"]
+                config += f"[[grid]]\nfeatures = {[feature]}\nmodels = {lines + kernels}\n"
+            (self.home / "full.toml").write_text(config)
+            rest = self.run("  the full grid", self.inputs.path(name), config=self.home / "full.toml", keep=True)
+            gap = winner(rest)["cv"][METRIC] - winner(searched)["cv"][METRIC]
+            print(
+                f"  the search is {100 * gap:.2f} points behind, at {work(searched) / (work(searched) + work(rest)):.0%} of the work"
+            )
 
-    def embedding(self):
-        for name in ("corel1k", "trashnet"):
-            self.run(name, features="embedding", test_size=0)
+    def shuffled(self):
+        self.run("corel1k, labels shuffled", self.relabelled("corel1k", np.random.default_rng(0).permutation))
 
     def suspects(self):
         rng = np.random.default_rng(0)
-        changed = set(rng.choice(1000, 50, replace=False))
-        data = self.derived(
-            "corel1k", lambda label, place: (label + rng.integers(1, 10) * (100 * label + place in changed)) % 10
-        )
+        changed = np.isin(np.arange(1000), rng.choice(1000, 50, replace=False))
+        data = self.relabelled("corel1k", lambda labels: (labels + changed * rng.integers(1, 10, 1000)) % 10)
         self.run("corel1k, 50 labels changed", data, test_size=0)
-        found = sum(row["image"].split("/")[1][0] != row["label"] for row in self.table("suspects.csv")[:50])
+        with (self.home / "out" / "suspects.csv").open(encoding="utf-8") as file:
+            found = sum(row["image"].split("/")[1][0] != row["label"] for row in list(csv.DictReader(file))[:50])
         print(f"  {found} of the 50 most suspect are changed ones")
 
-    def variants(self):
-        for title, *recipe in (
-            ("grey corel1k", "corel1k", lambda label, place: label, "L"),
-            (
-                "trashnet, one class ten times the rest",
-                "trashnet",
-                lambda c, place: c if place < (400 if c == 3 else 40) else None,
-            ),
-            ("corel1k, 20 a class", "corel1k", lambda label, place: label if place < 20 else None),
-            ("trashnet, glass or plastic", "trashnet", lambda label, place: label if label in (1, 4) else None),
-        ):
-            data = self.derived(*recipe)
-            self.run(title, data, test_size=0)
-            self.run("  a much wider grid", data, features=WIDE_FEATURES, models=WIDE_MODELS, test_size=0)
+    def copies(self):
+        """300 Corel photos with three altered copies each, and the winner on the 700 that were left out."""
+        dataset, rng = open_dataset(self.inputs.path("corel1k")), np.random.default_rng(0)
+        chosen = np.arange(len(dataset)) % 10 < 3
+        for row in np.flatnonzero(chosen):
+            (folder := self.home / "copies" / dataset.classes[dataset.labels[row]]).mkdir(parents=True, exist_ok=True)
+            photo = Image.open(dataset.images[row].path)
+            for image in (photo, *(many_changes(photo, rng) for _ in range(3))):
+                image.save(folder / f"{rng.integers(10**12)}.jpg", quality=85)
+        left = dataset.subset(~chosen)
+        for title, flags in (("by default", {}), ("on color+lbp+hog", {"features": "color+lbp+hog"})):
+            test = winner(self.run(f"corel1k with copies, {title}", self.home / "copies", keep=True, **flags))["test"]
+            labels = imgsweep.load(self.home / "out").predict([file.path for file in left.images], always_answer=True)
+            right = np.mean(np.array(labels) == np.array(left.classes)[left.labels])
+            print(f"  its interval is {test['interval'][0]:.1%} to {test['interval'][1]:.1%}; left out: {right:.1%}")
 
 
 if __name__ == "__main__":
     parser = options(__doc__)
-    parser.add_argument("parts", nargs="+", choices=["photos", "mnist", "fashion", "embedding", "suspects", "variants"])
+    parser.add_argument("parts", nargs="+", choices=["photos", "tested", "full", "shuffled", "suspects", "copies"])
+    parser.add_argument("--sets", nargs="+", default=PHOTOS, help="for `photos` and `full`")
+    parser.add_argument("--store", help="a store to reuse, if the times do not matter")
     args = parser.parse_args()
     with TemporaryDirectory() as scratch:
         for part in args.parts:
-            getattr(Bench(inputs_from(args), Path(scratch)), part)()
+            getattr(Quality(inputs_from(args), Path(scratch), args.store, args.sets), part)()

@@ -154,7 +154,10 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
 
 
 def _minimise(design: np.ndarray, y: np.ndarray, weight: np.ndarray, penalty: np.ndarray, coef: np.ndarray) -> bool:
-    """L-BFGS on `coef`, in place. A step costs two products with the data, as the line search moves only the logits."""
+    """L-BFGS on `coef`, in place. A step costs two products with the data, as the line search moves only the logits.
+
+    SciPy's takes over twice as long: see `benchmarks.lbfgs`.
+    """
     truth, squares = (y, np.arange(len(y))), np.einsum("ij,ij->j", design, design)
     # With few classes, OpenBLAS spends half its time repacking the data, which it skips for small products.
     strips = runs(len(y), max(SMALL_PRODUCT // coef.size, 16) if len(coef) <= 24 else len(y))

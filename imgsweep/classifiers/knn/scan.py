@@ -78,8 +78,8 @@ def _keep_nearest(
 ) -> None:
     """Update the sorted neighbours of each query q = near[i] with the references points[places[j]].
 
-    bounds[i, j] + squares[q] is at most their distance. One that passes is measured: exactly if the queries are bytes, as
-    the points then are; or else in float32, and if it still has a chance, in float64.
+    bounds[i, j] + squares[q] is at most their distance. One that passes is measured in integers if both are bytes;
+    or else in float32, and if it still has a chance, in float64.
     """
     flags = np.zeros((len(places) + 7) // 8 * 8, np.uint8)
     found, rounding = np.empty(len(flags) + 1, np.int64), 1 + 1e-6 + 1e-7 * points.shape[1]

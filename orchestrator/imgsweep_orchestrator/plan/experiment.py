@@ -1,7 +1,9 @@
 """All that is settled before a model is fitted: the images, their specimens and the split."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from importlib import import_module
 
 import numpy as np
 
@@ -19,6 +21,8 @@ from imgsweep_orchestrator.plan.images import Images, survey_images
 from imgsweep_orchestrator.plan.relatives import find_relatives
 from imgsweep_orchestrator.plan.trials import Training
 from imgsweep_orchestrator.settings import Settings
+
+SPLIT_LIBRARIES = {"stable": "scipy.sparse.csgraph", "sklearn": "sklearn.model_selection"}
 
 
 @dataclass(frozen=True)
@@ -41,13 +45,15 @@ def set_up(
 ) -> Experiment:
     """`first_features` are extracted as the images are surveyed. A `recorded` function gives each image's part."""
     recipe = Recipe(method=settings.split, **settings.model_dump(include={"test_size", "folds", "seed", "stratify"}))
-    images = survey_images(
-        scheduler,
-        dataset,
-        lambda look: cheap_extractors(first_features(look), look),
-        decoder=Decoder.of(settings.channels),
-        sketch=recipe.method == "stable",
-    )
+    with ThreadPoolExecutor(1) as meanwhile:  # a library that the split needs loads while the workers are busy
+        meanwhile.submit(import_module, SPLIT_LIBRARIES[recipe.method])
+        images = survey_images(
+            scheduler,
+            dataset,
+            lambda look: cheap_extractors(first_features(look), look),
+            decoder=Decoder.of(settings.channels),
+            sketch=recipe.method == "stable",
+        )
     cheap_extractors(first_features(images.look), images.look)  # one that is too large is refused before more work
     dataset = replace(images.dataset, parts=None) if settings.resplit else images.dataset
     if recipe.method == "sklearn":
