@@ -89,7 +89,7 @@ def _distinct(arrays: Arrays) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _moved(tallies: np.ndarray, same: np.ndarray) -> np.ndarray:
-    """Each image's first with the same values in other places, unless so many have them that it is no coincidence."""
+    """Each image's first with the same values in other places, unless so many have them that they tell nothing."""
     first = first_alike(tallies)
     pictures = np.bincount(first[np.unique(same)], minlength=len(same))[first]
     return np.where((tallies != 0) & (pictures <= _NTH.max()), first, same)

@@ -30,21 +30,32 @@ def link_relatives(known: np.ndarray, propose: Propose, compare: Compare) -> np.
     """For each image the first of its set, where the `known` sets are joined by what the comparisons find."""
     count = len(known)
     links, widest = np.empty(0, LINK), np.full(count, np.inf)
-    sets, stirred = known, np.ones(count, bool)
+    sets, stirred = known, np.ones(count, bool)  # only a set that has just grown can have new partners to show
     for round_ in range(_ROUNDS):
         pairs = propose(sets, round_)
         tried = np.isin(pairs[0] * count + pairs[1], links["first"] * count + links["second"])
         links = np.concatenate([links, compare(pairs[:, stirred[pairs].any(axis=0) & ~tried])])
-        before, sets = sets, _join(known, links, widest)
-        stirred = np.isin(sets, sets[sets != before])
-        for _ in range(_MOST_THINNINGS):
-            widest = np.minimum(widest, _widest_gaps(known, sets, compare))
-            crowded, sets = sets, _join(known, links, widest)
-            if np.array_equal(sets, crowded):
-                break
-        if (np.array_equal(sets, before) and round_) or not stirred.any():
+        grown = _join(known, links, widest)
+        stirred = np.isin(grown, grown[grown != sets])
+        before = sets
+        sets, widest = _thin_crowds(known, links, widest, compare)
+        if not stirred.any() or (round_ > 0 and np.array_equal(sets, before)):
             break
     return sets
+
+
+def _thin_crowds(
+    known: np.ndarray, links: np.ndarray, widest: np.ndarray, compare: Compare
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sets, and each image's widest gap, once every crowd that is left holds together by close links."""
+    sets = _join(known, links, widest)
+    for _ in range(_MOST_THINNINGS):
+        widest = np.minimum(widest, _widest_gaps(known, sets, compare))
+        thinned = _join(known, links, widest)
+        if np.array_equal(thinned, sets):
+            break
+        sets = thinned
+    return sets, widest
 
 
 def _join(known: np.ndarray, links: np.ndarray, widest: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Finds an image's points: blobs that can be found again after a turn, a flip, a crop or another exposure.
 
-A point is a peak of the Hessian's determinant over place and scale, which straight edges and stripes do not have.
+A point is a peak over place and scale in the size of the Hessian's determinant, which is 0 on edges and stripes.
 Its code holds the signs of the 128 lowest cosine waves in the patch around it, turned to face up the slope.
 A mirror image has the same code but for the `MIRRORED` bits.
 """
