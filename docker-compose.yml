@@ -76,7 +76,7 @@ services:
       - |
         [ -z "$$LOGIN" ] || export FLOWER_BASIC_AUTH="$$LOGIN"
         exec celery flower --read_only --max_tasks=10000 --purge_offline_workers=600 \
-          --tasks_columns=name,state,result,exception,args,runtime,worker,received,uuid
+          --tasks_columns=name,uuid,state,result,exception,args,runtime,worker,received
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:5555/healthcheck')"]
       interval: 30s

@@ -33,7 +33,10 @@ class Checkout:
             "PYTHONPATH": os.pathsep.join(str(folder / part) for part in (".", "orchestrator", "tasks", "worker")),
             "PATH": f"{Path(IMGSWEEP).parent}{os.pathsep}{os.environ['PATH']}",
         }
-        subprocess.run(["git", "clone", "--quiet", Path(__file__).parents[1], folder], check=True)
+        subprocess.run(
+            ["git", "-c", "advice.detachedHead=false", "clone", "--quiet", Path(__file__).parents[1], folder],
+            check=True,
+        )
         shutil.copytree(data, folder / "photos")
 
     def commands(self, page, pattern):
@@ -132,7 +135,10 @@ def sweep_in_a_container(checkout):
         "compose", "run", "--rm", "-v", f"{HF_HUB_CACHE}:/hub:ro", "--entrypoint", "sh", "orchestrator", "-c", copy
     )
     workers = checkout.up()
-    shutil.rmtree(checkout.folder / ".imgsweep")
+    store = checkout.folder / ".imgsweep"
+    until(
+        lambda: shutil.rmtree(store, ignore_errors=True) or not store.exists()
+    )  # workers refill one that is half gone
     checkout.type("docker compose run --rm orchestrator run photos --out runs/inside").ends(seconds=SWEEP_SECONDS)
     assert findings(checkout.folder / "runs/inside") == findings(checkout.folder / "runs/local")
     checkout.assert_all_is_the_users()
