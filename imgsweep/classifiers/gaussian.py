@@ -85,9 +85,7 @@ def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:
 
 
 def class_scores(state: Arrays, params: Params, x: Matrix) -> np.ndarray:
-    names = [field.name for field in fields(Normal)]
-    normals = [Normal(*(state[f"{name}{label}"] for name in names)) for label in range(len(state) // len(names))]
-    return _scores(normals, x, np.array([params["c"]], np.float64))[0].T
+    return _scores(normals_of(state), x, np.array([params["c"]], np.float64))[0].T
 
 
 @dataclass(frozen=True)
@@ -110,6 +108,11 @@ class Normal:
         c = path[:, None]
         distance = (1 / (self.variances + c)).astype(np.float32) @ along + residual / c
         return np.log(self.prior) - (distance + np.log1p(self.variances / c).sum(axis=1, keepdims=True)) / 2
+
+
+def normals_of(state: Arrays) -> list[Normal]:
+    names = [field.name for field in fields(Normal)]
+    return [Normal(*(state[f"{name}{label}"] for name in names)) for label in range(len(state) // len(names))]
 
 
 def _normals(problem: Problem, label: int, folds: Sequence[int | None]) -> Iterator[Normal]:

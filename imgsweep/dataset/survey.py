@@ -9,10 +9,11 @@ from xxhash import xxh3_64_intdigest
 
 from imgsweep.dataset import ranges
 from imgsweep.dataset.look import Look
+from imgsweep.decisions.vitals import vitals
 from imgsweep.matrix import Arrays
 from imgsweep.reading.decode import Batch
 
-VERSION = 4
+VERSION = 5
 MINIATURE_SIDE = 320
 MINIATURE_FROM = 250_000  # pixels: a larger image is too slow to decode again for the report
 _USEFUL_SIDE = 64  # to tell colour from grey
@@ -32,6 +33,7 @@ class Survey:
     extremes: np.ndarray  # (images, bands, 2); an image with fewer bands than others repeats its last
     bulk: np.ndarray  # the same without stray values
     fingerprint: np.ndarray  # a hash of its values
+    vitals: np.ndarray  # its contrast and its coherence
 
     def __len__(self) -> int:
         return len(self.size)
@@ -59,6 +61,7 @@ class Survey:
             extremes=extremes,
             bulk=bulk,
             fingerprint=np.array([xxh3_64_intdigest(image, bands) for image in values], np.uint64),
+            vitals=vitals(pixels),
         )
 
     @classmethod

@@ -1,1 +1,1 @@
-"""The way from a file to an answer, as stages: decode, levels, features, join, project, classifier, confidence."""
+"""The way from a file to an answer, as stages: decode, levels, features, join, project, classifier, decisions."""

@@ -12,9 +12,13 @@ import numpy as np
 
 from imgsweep import __version__
 from imgsweep.classifiers import FAMILIES
+from imgsweep.decisions.calibration import Calibration
+from imgsweep.decisions.frames import FrameCheck
+from imgsweep.decisions.memory import Memory
+from imgsweep.decisions.novelty import Novelty
 from imgsweep.errors import GuestError, InputError
 from imgsweep.features import FEATURES, Feature
-from imgsweep.matrix import Arrays, ShardWriter
+from imgsweep.matrix import Arrays, Matrix, ShardWriter
 from imgsweep.params import Params, checked
 from imgsweep.pipeline.decoding import Decoder
 from imgsweep.pipeline.extraction import Extractor, OwnExtractor
@@ -159,7 +163,22 @@ def _try_out(model: Model) -> None:
         is_tried = extractor.name in FEATURES and not extractor.cost and not isinstance(levels, Unmapped)
         writer.add(extractor.apply(pixels) if is_tried else np.zeros((1, extractor.width), np.float32))
         features.append(writer.shard())
-    model.decide(model.rows(features, 1))
+    _try_decisions(model, model.joined(features, 1))
+
+
+def _try_decisions(model: Model, x: Matrix) -> None:
+    decided = model.decide(x, np.zeros(1, bool), probabilities=model.has_probabilities)
+    if decided.probabilities is not None and decided.probabilities.shape != (1, len(model.classes)):
+        raise ValueError("its probabilities do not match its classes")
+    for calibration in model.every(Calibration):
+        if len(calibration.arrays["offsets"]) != len(model.classes):
+            raise ValueError("its calibration does not match its classes")
+    for novelty in model.every(Novelty):
+        novelty.apply(x)
+    for check in model.every(FrameCheck):
+        check.apply(np.zeros((1, 2)))
+    for memory in model.every(Memory):
+        memory.apply(np.zeros(1, np.uint64))
 
 
 def _check_sizes(model: Model) -> None:

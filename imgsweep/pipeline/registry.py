@@ -1,8 +1,13 @@
 """Which code each stage of a saved model stands for. A line here is never changed or removed."""
 
 from imgsweep.classifiers import FAMILIES
+from imgsweep.decisions.calibration import Calibration
+from imgsweep.decisions.confidence import Confidence
+from imgsweep.decisions.frames import FrameCheck
+from imgsweep.decisions.memory import Memory
+from imgsweep.decisions.novelty import Novelty
+from imgsweep.decisions.threshold import Threshold
 from imgsweep.features import FEATURES
-from imgsweep.pipeline.confidence import Confidence
 from imgsweep.pipeline.decoding import Decoder
 from imgsweep.pipeline.extraction import Extractor
 from imgsweep.pipeline.levels import Levels, SharedLevels
@@ -20,6 +25,11 @@ STAGES: dict[tuple[str, int], type[Stage]] = {
     ("project", 1): Project,
     ("onnx", 1): OnnxClassifier,
     ("confidence", 1): Confidence,
+    ("calibration", 1): Calibration,
+    ("threshold", 1): Threshold,
+    ("novelty", 1): Novelty,
+    ("frames", 1): FrameCheck,
+    ("memory", 1): Memory,
 }
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -19,6 +20,7 @@ NAMED_DATA = ("digits", "mnist", "olivetti")
 
 Texts = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 PathText = Annotated[str, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)]
+ClassName = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Integral) else value)]
 
 
 def _seconds(value: Any) -> Any:
@@ -70,6 +72,8 @@ class Settings(Source):
     seed: int = Field(0, ge=0, lt=2**32)
     stratify: bool = True
     metric: Literal["balanced_accuracy", "accuracy", "macro_f1", "mcc"] = "balanced_accuracy"
+    normal: ClassName | None = None
+    max_miss: float | None = Field(None, gt=0, lt=1)
     grid: list[Grid] = Field(default_factory=lambda: [Grid()], min_length=1)
 
     @model_validator(mode="after")
@@ -80,6 +84,10 @@ class Settings(Source):
             raise ValueError("--folds 0 with --test-size 0 leaves nothing to score on; keep one of them")
         if self.split == "sklearn" and self.group:
             raise ValueError("--split sklearn takes each image on its own, so it cannot follow --group; drop one")
+        if self.max_miss and self.normal is None:
+            raise ValueError("--max-miss needs --normal, to name the class that is no defect")
+        if self.normal is not None and not self.folds:
+            raise ValueError("--normal chooses its threshold by cross-validation, so it cannot go with --folds 0")
         return self
 
 

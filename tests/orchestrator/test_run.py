@@ -95,7 +95,9 @@ def test_only_what_changed_is_computed(tmp_path):
     first = run()
     assert first["extract"] > 2 and not first["survey"]  # each image was decoded once
     assert run() == {} and read_results(tmp_path / "out")["tasks"] == {"computed": 0, "reused": first.total()}
-    assert run("--model", "knn k=32") == {"trial knn k=32 on pixels": 1, "compare": 1}
+    more = run("--model", "knn k=32")
+    assert more.pop("calibrate", 0) <= 1  # it allows for the choice of the winner, among one more
+    assert more == {"trial knn k=32 on pixels": 1, "compare": 1}
     assert run("--model", "svm C=0.01").keys() - {"prepare", "refit", "test", "compare", "calibrate"} == {
         "trial svm C=0.01 on pixels"
     }

@@ -89,8 +89,8 @@ def test_python_takes_paths_and_arrays_alike(trained):
     for images in (paths, arrays, np.stack(arrays), np.stack(arrays) / 255, [paths[0], arrays[1], *paths[2:]]):
         assert model.predict(images) == expected
     assert model.predict(str(paths[0])) == model.predict(arrays[0]) == ["owl"]
-    with pytest.raises(InputError, match=r"cannot read .*results\.csv"):
-        model.predict([paths[0], trained / "run" / "results.csv"])
+    with pytest.raises(InputError, match=r"cannot read .*sweep\.toml"):
+        model.predict([paths[0], trained / "run" / "sweep.toml"])
 
 
 def test_evaluate_matches_classes_by_name(trained, tmp_path):

@@ -42,7 +42,7 @@ def test_a_model_gives_its_rows_answers_and_confidences(stored, tmp_path, reques
     features = extract(files, model.only(Decoder), model.only(Levels), model.every(Extractor)).shards
     # A network runs in bfloat16 on some processors and in float32 on others.
     tolerance = 0.05 if "embedding" in name else 1e-4
-    rows = model.rows(features, len(files)).dense()
+    rows = model.projected(model.joined(features, len(files))).dense()
     np.testing.assert_allclose(rows, expected["rows"], atol=tolerance * np.abs(expected["rows"]).max())
     save(model, tmp_path / "saved again")
     for own in (model, load(tmp_path / "saved again")):

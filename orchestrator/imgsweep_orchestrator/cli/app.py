@@ -3,8 +3,9 @@
 import gc
 import sys
 import time
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -14,6 +15,9 @@ from imgsweep.errors import ImgsweepError, InputError
 from imgsweep.threads import use_one_thread
 from imgsweep_orchestrator.cli.system import expand_wildcards, prepare_streams
 from imgsweep_orchestrator.text import plain
+
+if TYPE_CHECKING:
+    from imgsweep_orchestrator.output.results import Results
 
 BEGAN = time.monotonic()
 
@@ -35,6 +39,9 @@ Pictures = Annotated[
     list[str], Argument(metavar="PATH...", callback=expand_wildcards, help="Images, folders, or one IDX or .npz file.")
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Of the random starts.")]
+FailUnder = Annotated[
+    float | None, Option(min=-1, max=1, metavar="SCORE", help="Exit with 3 if the headline score is lower, as in 0.9.")
+]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model.imgsweep, or the run folder that holds one.")]
 
 
@@ -42,6 +49,20 @@ def _print_version(asked: bool) -> None:
     if asked:
         print(f"imgsweep {__version__}")
         raise typer.Exit
+
+
+def _status(results: "Results", fail_under: float | None) -> int:
+    if results.best is None:
+        return 1
+    if fail_under is None or (results.headline is not None and results.headline >= fail_under):
+        return 0
+    found = (
+        "There is no score to hold against"
+        if results.headline is None
+        else f"The score, {results.headline:.4f}, is below"
+    )
+    print(f"{found} --fail-under {fail_under:g}.", file=sys.stderr)
+    return 3
 
 
 @app.callback()
@@ -65,6 +86,11 @@ def run(
     seed: Annotated[int | None, Option(help="Of the split and the folds. [default: 0]")] = None,
     stratify: Annotated[bool | None, Option(help="Keep class shares in the test set. [default: yes]")] = None,
     metric: Annotated[str | None, Option(help="balanced_accuracy (default), accuracy, macro_f1 or mcc.")] = None,
+    normal: Annotated[str | None, Option(metavar="CLASS", help="Decide between this class and all others.")] = None,
+    max_miss: Annotated[
+        float | None, Option(help="Share of the others that may pass as normal. [default: 0.02]")
+    ] = None,
+    fail_under: FailUnder = None,
     budget: Annotated[str | None, Option(metavar="TIME", help="Bound the whole command, as in 90s, 10m or 2h.")] = None,
     offline: Annotated[bool | None, Option("--offline", help="Download nothing.")] = None,
     channels: Annotated[str | None, Option(metavar="N,...", help="The bands to use, from 1. [default: all]")] = None,
@@ -85,7 +111,7 @@ def run(
     Features: pixels, histogram, color, lbp, hog, dino, embedding, or several joined by +. Models: bernoulli, knn,
     gaussian, logistic, svm. Those left out are searched for.
     """
-    flags = {name: value for name, value in locals().items() if name not in ("config", "dry_run")}
+    flags = {name: value for name, value in locals().items() if name not in ("config", "dry_run", "fail_under")}
     from imgsweep_orchestrator.cli.run import Request, estimate_sweep, run_sweep
     from imgsweep_orchestrator.output.terminal import print_estimate, print_results
 
@@ -93,7 +119,7 @@ def run(
         return print_estimate(estimate_sweep(Request.of(flags, config)))
     finished = run_sweep(Request.of(flags, config), began=BEGAN)
     print_results(finished.results, finished.folder)
-    raise typer.Exit(130 if finished.interrupted else finished.results.best is None)
+    raise typer.Exit(130 if finished.interrupted else _status(finished.results, fail_under))
 
 
 @app.command()
@@ -101,6 +127,11 @@ def predict(
     model: ModelPath,
     paths: Pictures,
     out: Annotated[Path | None, Option(metavar="FILE", help="The CSV to write. [default: stdout]")] = None,
+    top: Annotated[int | None, Option(min=1, metavar="K", help="Add the K likeliest classes.")] = None,
+    probabilities: Annotated[bool, Option("--probabilities", help="Add every class's probability.")] = False,
+    always_answer: Annotated[bool, Option("--always-answer", help="Never answer (unknown).")] = False,
+    include: Include = None,
+    exclude: Exclude = None,
     jobs: Jobs = None,
     broker: Broker = None,
     store: Store = None,
@@ -108,10 +139,12 @@ def predict(
 ) -> None:
     """Label images with a saved model."""
     flags = dict(locals())
-    from imgsweep_orchestrator.cli.predict import predict
+    from imgsweep.reading.sources import open_images
+    from imgsweep_orchestrator.cli.predict import Layout, predict
     from imgsweep_orchestrator.settings import resources_from
 
-    raise typer.Exit(not predict(model, paths, out, resources_from(flags)))
+    layout = Layout(top=top or 0, probabilities=probabilities, always_answer=always_answer)
+    predict(model, partial(open_images, paths, include or (), exclude or ()), layout, out, resources_from(flags))
 
 
 @app.command()
@@ -119,6 +152,7 @@ def evaluate(
     model: ModelPath,
     data: Annotated[str, Argument(metavar="DATA", help=DATA_HELP)],
     out: OutFolder = None,
+    fail_under: FailUnder = None,
     include: Include = None,
     exclude: Exclude = None,
     group: Group = None,
@@ -136,7 +170,9 @@ def evaluate(
     from imgsweep_orchestrator.output.terminal import print_results
     from imgsweep_orchestrator.settings import resources_from, source_from
 
-    print_results(*evaluate(model, source_from(flags), out, resources_from(flags)))
+    results, folder = evaluate(model, source_from(flags), out, resources_from(flags))
+    print_results(results, folder)
+    raise typer.Exit(_status(results, fail_under))
 
 
 @app.command()
@@ -144,13 +180,15 @@ def export(
     run_dir: Annotated[Path, Argument(metavar="RUN_DIR", help="The folder of a finished sweep.")],
     trial: Annotated[int | None, Option(metavar="N", help="As numbered in results.csv. [default: the best]")] = None,
     all_images: Annotated[bool, Option("--all-images", help="Fit on the test images too.")] = False,
-    out: Annotated[Path | None, Option(metavar="FILE", help="The model to write. [default: in RUN_DIR]")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="NAME.imgsweep or NAME.onnx. [default: in RUN_DIR]")
+    ] = None,
     jobs: Jobs = None,
     broker: Broker = None,
     store: Store = None,
     time_limit: TimeLimit = None,
 ) -> None:
-    """Save any combination of a sweep as a model."""
+    """Save any combination of a sweep as a model, or as an ONNX file."""
     flags = dict(locals())
     from imgsweep_orchestrator.cli.export import export
     from imgsweep_orchestrator.settings import resources_from

@@ -2,69 +2,131 @@
 
 import csv
 import json
+import sys
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from imgsweep.errors import InputError
+from imgsweep.export.whole import check_images, to_onnx
+from imgsweep.pipeline.model import Model
 from imgsweep.pipeline.model_file import save
 from imgsweep.reading.dataset import TEST, TRAIN, VAL
 from imgsweep_orchestrator.engine.scheduler import Scheduler
 from imgsweep_orchestrator.engine.session import run_plan
-from imgsweep_orchestrator.output.drafts import drafted
+from imgsweep_orchestrator.output.drafts import output_file
 from imgsweep_orchestrator.output.results import FORMAT, Results
-from imgsweep_orchestrator.plan.bench import Bench
-from imgsweep_orchestrator.plan.experiment import set_up
-from imgsweep_orchestrator.plan.grid import combinations, entries_of, parse_grid
+from imgsweep_orchestrator.output.words import figure, metric_name
+from imgsweep_orchestrator.plan.bench import Attempt, Bench
+from imgsweep_orchestrator.plan.decisions import Familiarity
+from imgsweep_orchestrator.plan.experiment import Experiment, set_up
+from imgsweep_orchestrator.plan.grid import Combination, combinations, entries_of, parse_grid
 from imgsweep_orchestrator.plan.images import Images, open_source
 from imgsweep_orchestrator.plan.saving import build_model
 from imgsweep_orchestrator.plan.trials import Training, Trials
+from imgsweep_orchestrator.search.exportable import best_stand_in, obstacle
 from imgsweep_orchestrator.settings import Resources, Settings, validated
-from imgsweep_orchestrator.text import cell
+from imgsweep_orchestrator.text import cell, plain
+from imgsweep_tasks.unit import Outcome
 
 
 def export(run: Path, trial: int | None, *, all_images: bool, out: Path | None, resources: Resources) -> Path:
+    """Says on stderr which combination it saved."""
     results = _read_results(run)
+    settings = validated(Settings, results.settings or {})
+    listed = combinations(entries_of(parse_grid(settings)))
+    asked = _checked_index(results, trial)
+    as_onnx = out is not None and out.suffix.lower() == ".onnx"
+    index = _exportable_index(results, listed, asked, named=trial is not None) if as_onnx else asked
+    path = out or run / f"model-trial-{index}{'-all-images' if all_images else ''}.imgsweep"
+
+    def plan(scheduler: Scheduler) -> tuple[Model, Attempt]:
+        recorded = partial(_recorded_parts, run, results, settings)
+        first = [] if index is None else [listed[index].feature]
+        experiment = set_up(scheduler, dataset, settings, lambda look: first, recorded=recorded)
+        if as_onnx:
+            check_images(experiment.images.levels)
+        bench = Bench.of(scheduler, experiment, offline=False)
+        if all_images:
+            bench.bank.in_use = np.arange(len(experiment.images.dataset))
+        attempt = best_stand_in(bench) if index is None else _repeated(bench, listed[index])
+        return _fitted(bench, experiment, attempt, results.corrected, all_images=all_images), attempt
+
+    with output_file(path) as draft:
+        dataset = open_source(settings)
+        model, attempt = run_plan(plan, resources, title="export")
+        if as_onnx:
+            draft.write_bytes(to_onnx(model).SerializeToString())
+        else:
+            save(model, draft)
+    combination = attempt.combination
+    which = "a combination outside the sweep" if index is None else f"trial {index}"
+    lines = [f"Saved {which}: {combination.model} on {combination.feature}{', fitted on all images' * all_images}."]
+    if index != asked:
+        lines.append(_cost(results, listed[asked], attempt.score))
+    print(*map(plain, lines), sep="\n", file=sys.stderr)
+    return path
+
+
+def _checked_index(results: Results, trial: int | None) -> int:
     index = results.best if trial is None else trial
     if index is None or not 0 <= index < len(results.trials):
         raise InputError(f"there is no trial {index}: results.csv numbers them from 0 to {len(results.trials) - 1}")
     if results.trials[index].error:
         raise InputError(f"trial {index} did not succeed: {results.trials[index].error}")
-    path = out or run / f"model-trial-{index}{'-all-images' if all_images else ''}.imgsweep"
-    if path.exists():
-        raise InputError(f"{path} exists; remove it, or name another file with --out")
-    if not path.parent.is_dir():
-        raise InputError(f"there is no folder {path.parent} to write the model in")
-    settings = validated(Settings, results.settings or {})
-    combination = combinations(entries_of(parse_grid(settings)))[index]
-    dataset = open_source(settings)
+    return index
 
-    def plan(scheduler: Scheduler) -> None:
-        recorded = partial(_recorded_parts, run, results, settings)
-        experiment = set_up(scheduler, dataset, settings, lambda look: [combination.feature], recorded=recorded)
-        bench = Bench.of(scheduler, experiment, offline=False)
-        if all_images:
-            bench.bank.in_use = np.arange(len(experiment.images.dataset))
-        bench.bank.extract([combination.feature])
-        if failure := bench.planner.columns(combination.feature).failure:
-            raise InputError(f"cannot extract '{combination.feature}': {failure.error}")
-        calibration = bench.planner.calibration(combination) if experiment.split.folds else None
-        planner = bench.planner
-        if all_images:
-            rows = bench.bank.in_use
-            labels, specimens = experiment.images.dataset.labels, experiment.split.specimens
-            planner = Trials(bench.bank, Training.of(rows, labels, np.full(len(rows), -1), specimens), settings.metric)
-        refit = planner.refit(combination, test=np.arange(0))
-        scheduler.require([refit.unit, *filter(None, [calibration])])
-        model = build_model(
-            scheduler.store, experiment.images, combination, refit, calibration, planner.training.labels
+
+def _exportable_index(results: Results, listed: Sequence[Combination], asked: int, *, named: bool) -> int | None:
+    """None if the sweep tried nothing that ONNX can hold."""
+    if not results.trials[results.best or 0].cv:
+        raise InputError("an ONNX model gives probabilities, which need cross-validation; run again without --folds 0")
+    if not (reason := obstacle(listed[asked])):
+        return asked
+    if named:
+        raise InputError(f"trial {asked} cannot be exported, as {reason}; without --trial, the best that can is taken")
+    scores = {i: one.cv[results.metric] for i, one in enumerate(results.trials) if one.status == "ok" and one.cv}
+    return max((index for index in scores if not obstacle(listed[index])), key=scores.__getitem__, default=None)
+
+
+def _repeated(bench: Bench, combination: Combination) -> Attempt:
+    bench.bank.extract([combination.feature])
+    if failure := bench.planner.columns(combination.feature).failure:
+        raise InputError(f"cannot extract '{combination.feature}': {failure.error}")
+    if bench.training.fold.max() < 0:
+        return Attempt(combination, None, Outcome("ok"))
+    unit = bench.planner.trial(combination)
+    return Attempt(combination, unit, *bench.scheduler.require([unit]))
+
+
+def _fitted(
+    bench: Bench, experiment: Experiment, attempt: Attempt, corrected: float | None, *, all_images: bool
+) -> Model:
+    planner, combination = bench.planner, attempt.combination
+    calibration = planner.calibration(combination, attempt.score, corrected) if attempt.unit else None
+    if all_images:
+        rows = bench.bank.in_use
+        everything = Training.of(
+            rows, experiment.images.dataset.labels, np.full(len(rows), -1), experiment.split.specimens
         )
-        with drafted(path) as draft:
-            save(model, draft)
+        if calibration and len(everything.labels) > len(planner.training.labels):
+            raise InputError("some classes have only test images, so no calibration covers them; run with --resplit")
+        planner = Trials(bench.bank, everything, planner.metric)
+    refit = planner.refit(combination, test=np.arange(0))
+    familiarity = Familiarity.plan(planner, refit, sketched=experiment.settings.split == "stable")
+    bench.scheduler.require([refit.unit, *familiarity.units, *filter(None, [calibration])])
+    return build_model(bench.scheduler.store, combination, refit, calibration, familiarity)
 
-    run_plan(plan, resources, title="export")
-    return path
+
+def _cost(results: Results, winner: Combination, score: float) -> str:
+    best = (results.trials[results.best or 0].cv or {})[results.metric]
+    ours, theirs = (figure(value, results.metric) for value in (score, best))
+    return (
+        f"The winner, {winner.model} on {winner.feature}, cannot be exported, as {obstacle(winner)}. "
+        f"Cross-validated {metric_name(results.metric)}: {ours} in place of {theirs}."
+    )
 
 
 def _recorded_parts(run: Path, results: Results, settings: Settings, images: Images) -> np.ndarray:

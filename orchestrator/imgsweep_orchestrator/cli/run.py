@@ -92,7 +92,7 @@ def run_sweep(request: Request, *, began: float | None = None) -> Finished:
         story = search(bench, request.tables, allowance)
         findings = hold_finals(bench, experiment, winner_only=bool(story.stopped))
         has_time = not story.stopped and time.monotonic() < allowance.deadline
-        curve = learning_curve(bench, findings) if has_time else []
+        curve = learning_curve(bench, findings) if has_time and request.settings.normal is None else []
         evidence = gather_evidence(scheduler.store, experiment, findings)
         results = merge(
             experiment, described, bench, findings, evidence, search_facts(story, request.settings, allowance), curve
@@ -102,9 +102,9 @@ def run_sweep(request: Request, *, began: float | None = None) -> Finished:
             toml = to_toml(Settings(**written["settings"]))
             (draft / "sweep.toml").write_text(toml, encoding="utf-8", errors="backslashreplace")
             write_tables(draft, results, evidence)
-            if (best := findings.best) is not None:
-                fitted = findings.attempts[best].combination, findings.refits[best], findings.calibration
-                model = build_model(scheduler.store, experiment.images, *fitted, experiment.training.labels)
+            if (best := findings.best) is not None and findings.familiarity:
+                fitted = findings.attempts[best].combination, findings.refits[best], findings.calibrations.get(best)
+                model = build_model(scheduler.store, *fitted, findings.familiarity)
                 save(model, draft / "model.imgsweep")
             write_report(draft / "report.html", results, evidence, folder)
         return Finished(results, folder, written)

@@ -60,7 +60,7 @@ def cautions(
     headline = "test" if winner.test else "cv"
     if headline in estimates and (guess := guesses[headline]) and estimates[headline][1] <= guess[metric]:
         lines.append("The winner may be no better than guessing: the score of guessing is not below its interval.")
-    if len(estimates) == 2:
+    if len(estimates) == 2 and experiment.settings.normal is None:  # which ranks and tests at different thresholds
         lower, higher = sorted(estimates.values(), key=lambda estimate: estimate[0])
         if higher[0] - lower[0] > 1.25 * math.hypot(lower[2] - lower[0], higher[0] - higher[1]):
             cv, test = (figure(estimates[part][0], metric) for part in ("cv", "test"))

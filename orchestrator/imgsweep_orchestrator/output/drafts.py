@@ -123,15 +123,3 @@ def _move_aside(target: Path) -> Path:
     except OSError:
         kept.unlink()
         raise
-
-
-@contextmanager
-def drafted(path: Path) -> Iterator[Path]:
-    """Gives a file to write, and then puts it in the place of `path`."""
-    draft = path.with_name(f".{path.name}.part")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        with suppress(OSError):
-            draft.unlink()

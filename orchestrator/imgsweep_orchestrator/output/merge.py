@@ -7,11 +7,13 @@ import numpy as np
 
 from imgsweep import __version__
 from imgsweep.dataset.split_notes import too_few_left
+from imgsweep.decisions.threshold import Threshold
 from imgsweep.params import Params
 from imgsweep.stats.intervals import interval
 from imgsweep.stats.metrics import baseline, confusion, scores
 from imgsweep_orchestrator.engine.scheduler import Scheduler, with_needs
 from imgsweep_orchestrator.output.cautions import cautions, shortcuts
+from imgsweep_orchestrator.output.decision import decision_of
 from imgsweep_orchestrator.output.evidence import Evidence, suspects
 from imgsweep_orchestrator.output.results import (
     FORMAT,
@@ -27,6 +29,7 @@ from imgsweep_orchestrator.output.results import (
 )
 from imgsweep_orchestrator.output.weakness import weakest_classes
 from imgsweep_orchestrator.plan.bench import Bench
+from imgsweep_orchestrator.plan.decisions import calibrator
 from imgsweep_orchestrator.plan.experiment import Experiment
 from imgsweep_orchestrator.plan.finals import Findings
 from imgsweep_orchestrator.plan.grid import Combination, combinations, spelled_out
@@ -68,6 +71,7 @@ def merge(
             "shortcuts": shortcuts(experiment, trials[best]),
             "cautions": cautions(experiment, trials[best], evidence.train[best].predicted, findings.corrected, guesses),
         }
+        judged |= _decisions(bench.scheduler, experiment, findings, evidence, best)
     return Results(
         **identification("sweep", key_of(experiment.images.digest, settings | {"data": None})),
         **dict(described),
@@ -84,6 +88,18 @@ def merge(
         **judged,
         **work_done(bench.scheduler),
     )
+
+
+def _decisions(
+    scheduler: Scheduler, experiment: Experiment, findings: Findings, evidence: Evidence, best: int
+) -> Params:
+    test, normal = evidence.test.get(best), experiment.settings.normal
+    fields: Params = {"unknown": test.unknown_count if test else None}
+    stage = calibrator(scheduler.store, findings.calibrations[best]) if normal is not None else None
+    if normal is not None and isinstance(stage, Threshold):
+        specimens = experiment.split.specimens
+        fields["decision"] = decision_of(stage, normal, experiment.given, specimens, test, evidence.train[best])
+    return fields
 
 
 def test_scores(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int, metric: str) -> TestScores:
@@ -137,10 +153,14 @@ def _trial(
     if outcome.traceback:
         fields["traceback"] = outcome.traceback
     if refit := findings.refits.get(index):
-        testing = sum(scheduler.outcomes[unit.key].result["seconds"] for unit in refit.tests)
+        to_predict = None
+        if refit.tests:
+            testing = sum(scheduler.outcomes[unit.key].result["seconds"] for unit in refit.tests)
+            to_features = scheduler.outcomes[findings.stopwatches[index].key].result["seconds"]
+            to_predict = to_features + testing / len(experiment.split.test)
         fields["refit"] = RefitFacts(
             train_seconds=sum(seconds.get(key, _seconds(scheduler, key)) for key in with_needs([refit.unit])),
-            predict_seconds_per_image=testing / len(experiment.split.test) if refit.tests else None,
+            predict_seconds_per_image=to_predict,
             bytes=scheduler.outcomes[refit.unit.key].result["bytes"],
         )
         fields["seconds"] = fields["seconds"] or fields["refit"].train_seconds

@@ -122,6 +122,41 @@ class LearningPoint(Record):
     score: float
 
 
+class Missed(Record):
+    name: str
+    images: int
+    missed: int
+
+
+class Decision(Record):
+    """The counts and rates are of the test set. The curve and the support are out of fold."""
+
+    normal: str
+    max_miss: float
+    supported: bool
+    vouched_miss_rate: float
+    specimens: int
+    specimens_needed: int
+    threshold: float
+    miss_rate: float | None
+    miss_rate_interval: list[float] | None
+    false_alarm_rate: float | None
+    false_alarm_rate_interval: list[float] | None
+    other_images: int
+    missed: int
+    normal_images: int
+    false_alarms: int
+    by_class: list[Missed]
+    curve: list[list[float]]  # [false alarm rate, miss rate]
+
+
+class Evaluated(Record):
+    """The model that an evaluation scored."""
+
+    path: str
+    trained_on: int | None  # images left out as its training images, or their relatives; None if it cannot tell
+
+
 class Shortcut(Record):
     property: str
     score: float
@@ -158,6 +193,9 @@ class Results(Description):
     weakest: list[ClassScore] = Field(default_factory=list)
     suspects: int = 0
     learning_curve: list[LearningPoint] = Field(default_factory=list)
+    unknown: int | None = None  # of the scored test images
+    decision: Decision | None = None
+    model: Evaluated | None = None
     search: SearchFacts | None = None
     tasks: TaskCounts
     timeline: list[Span]
@@ -165,3 +203,8 @@ class Results(Description):
     @property
     def winner(self) -> Trial | None:
         return None if self.best is None else self.trials[self.best]
+
+    @property
+    def headline(self) -> float | None:
+        """The winner's test score; without one, its cross-validated score allowing for the choice."""
+        return self.winner.test.score(self.metric) if self.winner and self.winner.test else self.corrected

@@ -12,6 +12,8 @@ from imgsweep.dataset.relatives import Kinship
 from imgsweep.dataset.specimens import Specimens
 from imgsweep.dataset.split_notes import class_names, split_notes
 from imgsweep.dataset.splits import Recipe, Split, draw_parts, make_split
+from imgsweep.decisions.threshold import DEFAULT_MAX_MISS, against_the_rest, check_normal
+from imgsweep.errors import InputError
 from imgsweep.pipeline.decoding import Decoder
 from imgsweep.reading.dataset import Dataset
 from imgsweep.spec import Choice
@@ -29,6 +31,7 @@ SPLIT_LIBRARIES = {"stable": "scipy.sparse.csgraph", "sklearn": "sklearn.model_s
 class Experiment:
     settings: Settings
     images: Images  # fitted on the training part
+    given: Dataset  # with its own classes, which --normal merges in `images`
     kinship: Kinship
     split: Split
     training: Training
@@ -44,6 +47,8 @@ def set_up(
     recorded: Callable[[Images], np.ndarray] | None = None,
 ) -> Experiment:
     """`first_features` are extracted as the images are surveyed. A `recorded` function gives each image's part."""
+    if settings.normal is not None:
+        check_normal(dataset, settings.normal)
     recipe = Recipe(method=settings.split, **settings.model_dump(include={"test_size", "folds", "seed", "stratify"}))
     with ThreadPoolExecutor(1) as meanwhile:  # a library that the split needs loads while the workers are busy
         meanwhile.submit(import_module, SPLIT_LIBRARIES[recipe.method])
@@ -62,11 +67,24 @@ def set_up(
     else:
         kinship = find_relatives(scheduler, images)
         specimens = Specimens.find(dataset, kinship)
+    if settings.normal is not None:  # the split still follows the data's own classes
+        images = replace(images, dataset=against_the_rest(images.dataset, settings.normal))
     parts = recorded(images) if recorded else draw_parts(dataset, specimens.of, images.survey.fingerprint, recipe)
     split = make_split(dataset, specimens.of, parts, recipe)
-    training = Training.of(split.train, dataset.labels[split.train], split.fold, specimens.of[split.train])
+    training = Training.of(split.train, images.dataset.labels[split.train], split.fold, specimens.of[split.train])
+    if settings.normal is not None:
+        training = replace(training, max_miss=settings.max_miss or DEFAULT_MAX_MISS)
+        _check_held_out(training, settings.normal)
     notes = [*_about_individuals(dataset, specimens), *split_notes(dataset, split, recipe)]
-    return Experiment(settings, images.fitted_on(split.train), kinship, split, training, notes)
+    return Experiment(settings, images.fitted_on(split.train), dataset, kinship, split, training, notes)
+
+
+def _check_held_out(training: Training, normal: str) -> None:
+    if len(np.unique(training.y[training.fold >= 0])) < 2:
+        raise InputError(
+            f"--normal needs separate images of {normal!r} and of other classes to hold out in cross-validation, and "
+            "there are too few. Add images, or check --group."
+        )
 
 
 def _about_individuals(dataset: Dataset, specimens: Specimens) -> list[str]:

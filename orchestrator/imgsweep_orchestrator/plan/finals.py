@@ -1,9 +1,10 @@
 """The end of a sweep: each family's best is refitted and tested, and the winner is set beside its rivals."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from imgsweep_orchestrator.plan.bench import Attempt, Bench, ranked
+from imgsweep_orchestrator.plan.decisions import Familiarity, stopwatch
 from imgsweep_orchestrator.plan.experiment import Experiment
 from imgsweep_orchestrator.plan.trials import Refit
 from imgsweep_tasks.store.given import put_given
@@ -17,9 +18,11 @@ class Findings:
     attempts: Sequence[Attempt]
     refits: Mapping[int, Refit]
     best: int | None
-    calibration: Unit | None  # of the best
-    tied: set[int]
-    corrected: float | None
+    tied: set[int] = field(default_factory=set)
+    corrected: float | None = None
+    calibrations: Mapping[int, Unit] = field(default_factory=dict)  # of the best; with --normal, of each refit
+    familiarity: Familiarity | None = None  # of the best
+    stopwatches: Mapping[int, Unit] = field(default_factory=dict)  # of each refit's features
 
 
 def hold_finals(bench: Bench, experiment: Experiment, *, winner_only: bool = False) -> Findings:
@@ -32,22 +35,38 @@ def hold_finals(bench: Bench, experiment: Experiment, *, winner_only: bool = Fal
         refits = {index: bench.planner.refit(attempts[index].combination, experiment.split.test) for index in finalists}
         work = {index: [refit.unit, *refit.tests] for index, refit in refits.items()}
         trials = [unit for index in order if (unit := attempts[index].unit)]
-        winner = attempts[order[0]].combination
-        judging = [_comparison(bench, experiment, trials), bench.planner.calibration(winner)] if trials else []
-        scheduler.run([*judging, *(unit for units in work.values() for unit in units)])
+        comparison = [_comparison(bench, experiment, trials)] if trials else []
+        familiarity = Familiarity.plan(bench.planner, refits[order[0]], sketched=experiment.settings.split == "stable")
+        work[order[0]] += familiarity.units
+        scheduler.run([*comparison, *(unit for units in work.values() for unit in units)])
         outcomes = [(index, scheduler.outcomes[unit.key]) for index, units in work.items() for unit in units]
         failures = {index: outcome for index, outcome in outcomes if not outcome.ok}
         for index, outcome in failures.items():
             attempts[index] = replace(attempts[index], outcome=outcome)
         if failures:
             continue
-        if not judging:
-            return Findings(attempts, refits, order[0], None, set(), None)
-        compared, _ = scheduler.require(judging)
-        is_tied = scheduler.store.arrays(judging[0].key)["tied"]
-        tied = {index for index, own in zip(order, is_tied, strict=True) if own}
-        return Findings(attempts, refits, order[0], judging[1], tied, compared.result["corrected"])
-    return Findings(attempts, {}, None, None, set(), None)
+        findings = Findings(attempts, refits, order[0], familiarity=familiarity)
+        if comparison:
+            [compared] = scheduler.require(comparison)
+            is_tied = scheduler.store.arrays(comparison[0].key)["tied"]
+            tied = {index for index, own in zip(order, is_tied, strict=True) if own}
+            findings = replace(findings, tied=tied, corrected=compared.result["corrected"])
+        return _calibrated_and_timed(bench, findings)
+    return Findings(attempts, {}, None)
+
+
+def _calibrated_and_timed(bench: Bench, findings: Findings) -> Findings:
+    """With --normal every refit needs a threshold, as it is tested at it."""
+    calibrations = {
+        index: bench.planner.calibration(attempt.combination, attempt.score, findings.corrected)
+        for index in findings.refits
+        if (attempt := findings.attempts[index]).unit and (index == findings.best or bench.training.support)
+    }
+    stopwatches = {
+        i: stopwatch(bench.bank.images, refit.columns) for i, refit in findings.refits.items() if refit.tests
+    }
+    bench.scheduler.require([*calibrations.values(), *stopwatches.values()])
+    return replace(findings, calibrations=calibrations, stopwatches=stopwatches)
 
 
 def _comparison(bench: Bench, experiment: Experiment, best_first: Sequence[Unit]) -> Unit:

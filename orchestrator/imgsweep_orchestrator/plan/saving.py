@@ -2,15 +2,12 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from imgsweep.pipeline.confidence import Confidence
 from imgsweep.pipeline.model import Model
 from imgsweep.pipeline.rows import Classifier, Project
 from imgsweep.pipeline.stage import Stage
 from imgsweep.spec import model_params
+from imgsweep_orchestrator.plan.decisions import Familiarity, calibrator
 from imgsweep_orchestrator.plan.grid import Combination
-from imgsweep_orchestrator.plan.images import Images
 from imgsweep_orchestrator.plan.trials import Refit
 from imgsweep_tasks.store import Store
 from imgsweep_tasks.unit import Unit
@@ -18,9 +15,9 @@ from imgsweep_tasks.workspace import weights_key
 
 
 def build_model(
-    store: Store, images: Images, combination: Combination, refit: Refit, calibration: Unit | None, labels: np.ndarray
+    store: Store, combination: Combination, refit: Refit, calibration: Unit | None, familiarity: Familiarity
 ) -> Model:
-    """`labels` are the data set's classes that the refit learnt."""
+    images = familiarity.images
     columns, model = refit.columns, combination.model
     stages: list[Stage] = [images.decoder, images.levels]
     for extractor in columns.extractors:
@@ -30,9 +27,10 @@ def build_model(
         stages.append(Project.of(store.arrays(refit.projection), columns.components))
     stages.append(Classifier.of(model.name, model_params(model), store.arrays(refit.unit.key)))
     if calibration:
-        stages.append(Confidence.from_json(store.result(calibration.key), store.arrays(calibration.key)))
+        stages.append(calibrator(store, calibration))
+    stages += familiarity.stages(store)
     return Model(
         description={"feature": combination.feature.to_json(), "model": model.to_json()},
-        classes=[images.dataset.classes[label] for label in labels],
+        classes=[images.dataset.classes[label] for label in familiarity.training.labels],
         stages=stages,
     )

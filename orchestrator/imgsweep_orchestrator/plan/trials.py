@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from imgsweep.classifiers import FAMILIES, family
 from imgsweep.classifiers.base import Block, Outline
 from imgsweep.dataset.splits import keep_classes_fitted
+from imgsweep.decisions.threshold import OTHER, Support
 from imgsweep.matrix import Spread, runs
 from imgsweep.params import Params
 from imgsweep.spec import Choice, model_params
@@ -29,6 +31,7 @@ class Training:
     fold: np.ndarray
     specimens: np.ndarray
     labels: np.ndarray
+    max_miss: float | None = None  # if the task is to tell a normal class from the rest
 
     @classmethod
     def of(cls, rows: np.ndarray, labels: np.ndarray, fold: np.ndarray, specimens: np.ndarray) -> "Training":
@@ -39,7 +42,13 @@ class Training:
     def sample(self, kept: np.ndarray) -> "Training":
         """The rows of this mask, in the same folds."""
         fold = keep_classes_fitted(self.fold[kept], self.y[kept], self.specimens[kept])
-        return Training.of(self.rows[kept], self.labels[self.y[kept]], fold, self.specimens[kept])
+        sample = Training.of(self.rows[kept], self.labels[self.y[kept]], fold, self.specimens[kept])
+        return replace(sample, max_miss=self.max_miss)
+
+    @cached_property
+    def support(self) -> Support | None:
+        held_out = self.specimens[(self.fold >= 0) & (self.y == OTHER)]
+        return Support.of(held_out, self.max_miss) if self.max_miss and len(held_out) else None
 
     def outline(self, columns: Columns) -> Outline:
         """For a transformed feature the spread is an estimate: enough to choose a grid by."""
@@ -98,16 +107,21 @@ class Trials:
         views = [(view, self._prepare(combination, view, fit=False)) for view in self._views_of(columns, fit=False)]
         args = {
             **_model_args(combination.model),
-            "problem": self._problem(columns),
+            "problem": self.problem(columns),
             "views": [{"problem": view.key, "blocks": [block.key for block in blocks]} for view, blocks in views],
             "metric": self.metric,
         }
+        if self.training.support:
+            args["support"] = asdict(self.training.support)
         needs = [unit for view, blocks in views for unit in (*view.needs, *blocks)]
         return Unit("trial", args, _title(combination), needs)
 
-    def calibration(self, combination: Combination) -> Unit:
+    def calibration(self, combination: Combination, score: float, corrected: float | None) -> Unit:
+        """From its cross-validated `score`, and the best score once that is `corrected` for the choice."""
         trial = self.trial(combination)
-        return Unit("calibrate", {"problem": trial.args["problem"], "trial": trial.key}, trial.title, [trial])
+        optimism = 0 if self.training.support or corrected is None else max(score - corrected, 0)
+        args = {"trial": trial.key, "args": trial.args, "optimism": optimism}
+        return Unit("calibrate", args, trial.title, [trial, *trial.needs])
 
     def refit(self, combination: Combination, test: np.ndarray) -> Refit:
         columns, title = self.columns(combination.feature), _title(combination)
@@ -137,7 +151,7 @@ class Trials:
         }
         return Unit("learn", args, f"{_title(combination)}, from {len(sample):,} images")
 
-    def _problem(self, columns: Columns) -> str:
+    def problem(self, columns: Columns) -> str:
         if (name := str(columns.choice)) not in self._problems:
             arrays = {"rows": self.training.rows, "y": self.training.y, "fold": self.training.fold}
             self._problems[name] = put_given(self.store, columns.to_json() | {"spread": asdict(columns.spread)}, arrays)
@@ -150,12 +164,12 @@ class Trials:
             self._views[name] = (
                 [self._transformed(columns, outline, fold) for fold in folds]
                 if columns.transformed
-                else [View(self._problem(columns), outline)]
+                else [View(self.problem(columns), outline)]
             )
         return self._views[name]
 
     def _transformed(self, columns: Columns, outline: Outline, fold: int | None) -> View:
-        where = {"problem": self._problem(columns), "fold": fold}
+        where = {"problem": self.problem(columns), "fold": fold}
         title = f"{columns.choice}, {'all folds' if fold is None else f'fold {fold + 1}'}"
         depth = columns.components and -(-columns.components // COMPONENTS_STEP) * COMPONENTS_STEP
         decompose = Unit("decompose", {**where, "standardize": columns.standardize, "depth": depth}, title)

@@ -6,8 +6,8 @@ import numpy as np
 
 from imgsweep.classifiers import family
 from imgsweep.classifiers.base import Verdict
+from imgsweep.decisions.threshold import Support, decided_at, lean_of
 from imgsweep.params import Params
-from imgsweep.pipeline.confidence import Confidence
 from imgsweep.pipeline.rows import Classifier, Project
 from imgsweep.stats.metrics import scores
 from imgsweep_tasks.steps import Saved
@@ -19,9 +19,19 @@ def prepare(workspace: Workspace, *, model: Params, problem: str, step: str, arg
 
 
 def trial(
-    workspace: Workspace, *, model: Params, params: Params, problem: str, views: list[Params], metric: str
+    workspace: Workspace,
+    *,
+    model: Params,
+    params: Params,
+    problem: str,
+    views: list[Params],
+    metric: str,
+    support: Params | None = None,
 ) -> Saved:
-    """Cross-validate one combination. It has one view of the problem, or one a fold if each fold has its own matrix."""
+    """Cross-validate one combination. It has one view of the problem, or one a fold if each fold has its own matrix.
+
+    With the `support` of a miss rate, its answers are those at a threshold.
+    """
     module, labels = family(model["name"]), workspace.store.arrays(problem)
     y, fold, pieces = labels["y"], labels["fold"], []
     for view in views:
@@ -29,6 +39,10 @@ def trial(
         queried = data.fold >= 0
         pieces.append((queried, module.validate(data, params, blocks)[queried]))
     verdict = Verdict.assemble(len(y), pieces)
+    if support:
+        held_out = verdict[fold >= 0]
+        cut = Support(**support).ranking_cut(lean_of(held_out), y[fold >= 0])
+        verdict = Verdict.assemble(len(y), [(fold >= 0, decided_at(cut, held_out))])
     pooled = scores(y[fold >= 0], verdict.predicted[fold >= 0], data.classes)
     by_fold = [scores(y[fold == f], verdict.predicted[fold == f], data.classes) for f in range(fold.max() + 1)]
     result = {
@@ -79,11 +93,3 @@ def test(
         x = Project.of(workspace.store.arrays(projection), components).apply(x)
     verdict = classifier.apply(x)
     return {"seconds": time.perf_counter() - started}, vars(verdict)
-
-
-def calibrate(workspace: Workspace, *, problem: str, trial: str) -> Saved:
-    """The confidence stage, from a trial's out-of-fold answers."""
-    rows = workspace.store.arrays(problem)
-    queried = rows["fold"] >= 0
-    stage = Confidence.fit(Verdict(**workspace.store.arrays(trial))[queried], rows["y"][queried])
-    return stage.to_json(), stage.arrays

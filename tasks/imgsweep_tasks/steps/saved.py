@@ -11,7 +11,7 @@ from imgsweep_tasks.workspace import Workspace
 _last_used: dict[str, Model] = {}  # by key: opening a model can take longer than applying it to a shard
 
 
-def predict(workspace: Workspace, *, model: str, shard: str, version: str) -> Saved:
+def predict(workspace: Workspace, *, model: str, shard: str, version: str, probabilities: bool) -> Saved:
     """The model's file travels as a shard of one."""
     if model not in _last_used:
         _last_used.clear()
@@ -19,5 +19,5 @@ def predict(workspace: Workspace, *, model: str, shard: str, version: str) -> Sa
     loaded = _last_used[model]
     for extractor in loaded.every(Extractor):
         workspace.admit(extractor)
-    answers = loaded.classify(workspace.images(shard))
+    answers = loaded.classify(workspace.images(shard), probabilities=probabilities)
     return {**unreadable(answers.errors), "misfits": list(answers.misfits.items())}, answers.arrays()

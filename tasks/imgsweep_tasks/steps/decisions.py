@@ -1,0 +1,91 @@
+"""Steps that fit the stages after the classifier, for one combination."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from imgsweep.classifiers import family
+from imgsweep.classifiers.base import Verdict
+from imgsweep.dataset.relatives.sketch import PATTERN_FIELDS
+from imgsweep.decisions.calibration import Calibration
+from imgsweep.decisions.novelty import Novelty
+from imgsweep.decisions.threshold import Support, Threshold, lean_of
+from imgsweep.params import Params
+from imgsweep.pipeline.decoding import Decoder
+from imgsweep.pipeline.extraction import extract
+from imgsweep.pipeline.levels import Levels
+from imgsweep_tasks.steps import Saved
+from imgsweep_tasks.workspace import Workspace
+
+MOST_MISTAKES, MOST_SCORES = 1000, 500_000  # for which every class is scored
+TIMED_SECONDS = 0.01  # at least
+
+
+def calibrate(workspace: Workspace, *, trial: str, args: Params, optimism: float) -> Saved:
+    """From the out-of-fold answers of a trial, which had these `args`."""
+    rows, verdict = workspace.store.arrays(args["problem"]), Verdict(**workspace.store.arrays(trial))
+    y, queried = rows["y"], rows["fold"] >= 0
+    stage: Threshold | Calibration
+    if "support" in args:
+        stage = Threshold.fit(lean_of(verdict[queried]), y[queried], Support(**args["support"]))
+    else:
+        scores, missed = map(np.concatenate, zip(*_mistakes(workspace, args, verdict, y, queried), strict=True))
+        stage = Calibration.fit(verdict[queried], y[queried], scores, missed, optimism=optimism)
+    return stage.to_json(), stage.arrays
+
+
+def _mistakes(
+    workspace: Workspace, args: Params, verdict: Verdict, y: np.ndarray, queried: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The class scores and the labels of a sample of the wrong answers, view by view."""
+    classes = int(y.max()) + 1
+    wrong = np.random.default_rng(0).permutation(np.flatnonzero(queried & (verdict.predicted != y)))
+    wrong = np.sort(wrong[: min(MOST_MISTAKES, MOST_SCORES // classes)])
+    yield np.empty((0, classes)), y[:0]
+    for view in args["views"]:
+        problem = workspace.problem(view["problem"])
+        if len(own := wrong[problem.fold[wrong] >= 0]):
+            blocks = workspace.store.all_arrays(view["blocks"])
+            scores = family(args["model"]["name"]).held_out_scores(problem, args["params"], blocks, own)
+            still_wrong = scores.argmax(axis=1) != y[own]  # rounding can turn a tie
+            yield scores[still_wrong], y[own][still_wrong]
+
+
+def acquaint(workspace: Workspace, *, problem: str, specimens: str, watched: list[list[int]], version: int) -> Saved:
+    """The novelty stage, on the columns in the `watched` ranges."""
+    data, among = workspace.problem(problem), np.concatenate([np.arange(*columns) for columns in watched])
+    stage = Novelty.fit(data.x, data.y, workspace.store.arrays(specimens)["specimens"], among)
+    return stage.to_json(), stage.arrays
+
+
+def doubt(workspace: Workspace, *, novelty: str, matrix: str) -> Saved:
+    stage = Novelty.from_json(workspace.store.result(novelty), workspace.store.arrays(novelty))
+    return {}, {"novelty": stage.apply(workspace.matrix(matrix))}
+
+
+def remember(workspace: Workspace, *, sketches: list[str], rows: str) -> Saved:
+    """The patterns of these rows."""
+    store = workspace.store
+    pieces = store.each(
+        lambda key: {n: a.copy() for n, a in store.arrays(key).items() if n in PATTERN_FIELDS}, sketches
+    )
+    chosen = store.arrays(rows)["rows"]
+    return {}, {name: np.concatenate([piece[name] for piece in pieces if piece])[chosen] for name in PATTERN_FIELDS}
+
+
+def stopwatch(workspace: Workspace, *, shard: str, decoder: Params, levels: Params, features: list[Params]) -> Saved:
+    """The seconds that an image takes from its file to these features, once all is loaded."""
+    stages = Decoder.from_json(decoder), Levels.from_json(levels), [workspace.extractor(one) for one in features]
+    images = workspace.images(shard)
+
+    def seconds_for(count: int) -> float:
+        started = time.perf_counter()
+        extract(images[:count] if isinstance(images, np.ndarray) else [images[n] for n in range(count)], *stages)
+        return time.perf_counter() - started
+
+    count = 1
+    seconds_for(count)
+    while (seconds := seconds_for(count)) < TIMED_SECONDS and count < len(images):
+        count = min(4 * count, len(images))
+    return {"seconds": seconds / count}, {}
