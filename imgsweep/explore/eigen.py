@@ -87,4 +87,6 @@ def pixel_extractor(look: Look, size: int | None) -> tuple[Extractor, tuple[int,
     if size is None and (extractor.params["width"], extractor.params["height"]) != (look.width, look.height):
         extractor = settled(DEFAULT_SIDE)
     shape = tuple(extractor.params[key] for key in ("height", "width", "channels"))
+    if look.bands:  # their rows hold one band after another
+        return extractor, (look.bands, *shape[:2])
     return extractor, shape if look.colour else shape[:2]

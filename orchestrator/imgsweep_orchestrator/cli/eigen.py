@@ -73,7 +73,12 @@ def eigen(
         words = [*arguments(source), "--components", count, *["--no-standardize"] * (not standardize)]
         results = {
             **heading("eigen", key_of(images.digest, fit.key), [*words, *["--size", size] * bool(size)], settings),
-            "data": {"source": source.data, "count": len(readable), "notes": readable.notes},
+            "data": {
+                "source": source.data,
+                "count": len(readable),
+                "bands": images.look.bands,
+                "notes": readable.notes,
+            },
             "classes": readable.classes,
             "explained_variance_ratio": found.explained_variance_ratio.tolist(),
             "skipped": [file.to_json() for file in readable.skipped],

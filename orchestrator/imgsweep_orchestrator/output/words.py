@@ -137,11 +137,14 @@ def explored(results: Params) -> list[str]:
     """What `quantize`, `segment` or `eigen` found. The first line is the headline."""
     settings = results["settings"]
     if results["kind"] == "eigen":
-        ratios, (height, width, *colour) = results["explained_variance_ratio"], settings["shape"]
+        ratios = results["explained_variance_ratio"]
+        bands = results["data"]["bands"]
+        height, width, *colour = settings["shape"][1:] if bands else settings["shape"]
+        kind = f"{bands} bands" if bands else "colour" if colour else "grey"
         return [
             f"{counted(len(ratios), 'component')} explain{'s' * (len(ratios) == 1)} {sum(ratios):.2%} of the variance",
-            f"{counted(results['data']['count'], 'image')}, taken as {'colour' if colour else 'grey'} at "
-            f"{width}x{height}, with each pixel {'z-scored' if settings['standardize'] else 'centred'}.",
+            f"{counted(results['data']['count'], 'image')}, taken as {kind} at {width}x{height}, with each pixel "
+            f"{'z-scored' if settings['standardize'] else 'centred'}.",
         ]
     images = counted(len(results["images"]), "image")
     ks = listed([str(k) for k in settings["ks"]])

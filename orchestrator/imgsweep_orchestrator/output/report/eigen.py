@@ -8,6 +8,7 @@ import numpy as np
 from imgsweep.explore.eigen import Eigen
 from imgsweep.matrix import Matrix
 from imgsweep.params import Params
+from imgsweep.pipeline.levels import Levels
 from imgsweep.previews import preview, thumbnail
 from imgsweep.reading.dataset import Dataset
 from imgsweep_orchestrator.output.report.page import write_page
@@ -30,8 +31,15 @@ def write_eigen_report(
     dataset = images.dataset
     count = weights.width
 
-    def draw(image: np.ndarray, peak: float = images.levels.peak) -> str:
-        return data_uri(preview(thumbnail(image.astype(np.float32), SIDE, peak), SIDE))
+    def small(values: np.ndarray, side: int, peak: float = images.levels.peak) -> np.ndarray:
+        image = values.astype(np.float32).reshape(eigen.mean.shape)
+        if not images.look.bands:
+            return thumbnail(image, side, peak)
+        batch = np.moveaxis(image, 0, -1)[np.newaxis] * (255 / (peak or 255))
+        return thumbnail(Levels.of_bytes().picture(batch)[0], side)
+
+    def draw(values: np.ndarray, peak: float = images.levels.peak) -> str:
+        return data_uri(preview(small(values, SIDE, peak), SIDE))
 
     def draw_signed(image: np.ndarray) -> str:
         """Zero is mid-grey."""
@@ -39,7 +47,7 @@ def write_eigen_report(
 
     rows = _samples(dataset.labels)
     sampled = weights[np.array(rows)].dense()
-    originals = [draw(image) for image in pixels[np.array(rows)].dense().reshape(len(rows), *eigen.mean.shape)]
+    originals = [draw(image) for image in pixels[np.array(rows)].dense()]
     steps = [step for step in (1, 2, 4, 8, 16, 32, 64, 256, 1024) if step < count] + [count]
     rebuilt = [
         (originals[place], [draw(eigen.reconstruct(sampled[[place], :step])[0]) for step in steps])
@@ -55,7 +63,7 @@ def write_eigen_report(
             [*(float(f"{value:.4g}") for value in place), int(dataset.labels[row]), _name(dataset, row)[-80:]]
             for place, row in zip(plane.tolist(), points, strict=True)
         ],
-        "sheet": _sheet(pixels[points], eigen.mean.shape, images.levels.peak),
+        "sheet": _sheet([small(row, TILE_SIDE) for _, rows in pixels[points].chunks() for row in rows]),
     }
     write_page(
         path,
@@ -87,11 +95,10 @@ def _caption(dataset: Dataset, row: int) -> str:
     return f"class {name}" if name.isdecimal() else name
 
 
-def _sheet(pixels: Matrix, shape: tuple[int, ...], peak: float) -> Params:
+def _sheet(tiles: list[np.ndarray]) -> Params:
     """All the images as tiles of one picture, row by row: a file for each would be mostly header."""
-    tiles = [thumbnail(image.reshape(shape), TILE_SIDE, peak) for _, images in pixels.chunks() for image in images]
     columns = math.ceil(math.sqrt(len(tiles)))
-    tiles += [tiles[0]] * (-len(tiles) % columns)
+    tiles = tiles + [tiles[0]] * (-len(tiles) % columns)
     sheet = np.vstack([np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)])
     side = max(sheet.shape[:2])
     while len(file := preview(sheet, side)) > SHEET_BYTES:

@@ -22,17 +22,18 @@ function chart(label, height, describe) {
   const key = element("ul.legend.small", {});
   const toggled = new Set();
   const touch = matchMedia("(pointer: coarse)").matches;
-  let zoomed = false;
+  let zoom = null; // {along, x, y}: it lasts for as long as the x axis shows the same thing
 
   function figure() {
     const { traces, x, y, legend = [] } = describe(toggled);
-    const axis = (own) => ({ gridcolor: styled("--line"), zeroline: false, automargin: true, ...own });
+    if (zoom?.along !== x.title.text) zoom = null;
+    const axis = (own, range) =>
+      ({ gridcolor: styled("--line"), zeroline: false, automargin: true, ...own, ...(range && { range, autorange: false }) });
     const layout = {
-      xaxis: axis(x), yaxis: axis(y), showlegend: false, barmode: "overlay", hovermode: "closest",
-      dragmode: !touch ? "zoom" : zoomed && "pan", // a finger must be able to scroll the page
+      xaxis: axis(x, zoom?.x), yaxis: axis(y, zoom?.y), showlegend: false, barmode: "overlay", hovermode: "closest",
+      dragmode: !touch ? "zoom" : zoom !== null && "pan", // a finger must be able to scroll the page
       margin: { l: 8, r: 8, t: 8, b: 8 }, paper_bgcolor: CLEAR, plot_bgcolor: CLEAR,
       font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: styled("--soft") },
-      uirevision: x.title.text, // a zoom lasts as long as the axis does
     };
     return { traces, layout, legend };
   }
@@ -51,20 +52,22 @@ function chart(label, height, describe) {
     const size = { height, ...(onPaper() ? { width: PAPER_WIDTH } : { autosize: true }) };
     return Plotly.react(plot, traces, { ...layout, ...size }, { displayModeBar: false, responsive: true, showTips: false });
   }
+  const view = () => ({ along: plot.layout.xaxis.title.text, x: [...plot.layout.xaxis.range], y: [...plot.layout.yaxis.range] });
+  function noteDrag(changes) {
+    if ("xaxis.autorange" in changes) zoom = null; // a double click
+    else if (Object.keys(changes).some((name) => name.includes(".range"))) zoom = view();
+  }
   // Scores are zoomed towards their top, where the contest is; anything else towards its middle.
   function zoomIn() {
-    const [[left, right], [bottom, top]] = [plot.layout.xaxis.range, plot.layout.yaxis.range];
-    const inner = (low, high) => [(3 * low + high) / 4, (low + 3 * high) / 4];
-    const ranges = plot.layout.yaxis.title?.text === DATA.metricName
-      ? { "yaxis.range": [(bottom + top) / 2, top] }
-      : { "xaxis.range": inner(left, right), "yaxis.range": inner(bottom, top) };
-    zoomed = true;
-    Plotly.relayout(plot, { ...ranges, dragmode: touch ? "pan" : "zoom" });
+    const { along, x, y } = view();
+    const middle = ([low, high]) => [(3 * low + high) / 4, (low + 3 * high) / 4];
+    const isScore = plot.layout.yaxis.title.text === DATA.metricName;
+    zoom = isScore ? { along, x, y: [(y[0] + y[1]) / 2, y[1]] } : { along, x: middle(x), y: middle(y) };
+    draw();
   }
   function reset() {
-    zoomed = false;
+    zoom = null;
     toggled.clear();
-    plot.layout.uirevision = null;
     draw();
   }
   // As it is zoomed now, but on white and with its legend inside.
@@ -72,7 +75,6 @@ function chart(label, height, describe) {
     document.documentElement.classList.add("paper");
     const { traces, layout } = figure();
     document.documentElement.classList.remove("paper");
-    for (const axis of ["xaxis", "yaxis"]) Object.assign(layout[axis], { range: plot.layout[axis].range, autorange: false });
     const title = plot.getAttribute("aria-label");
     Object.assign(layout, {
       title: { text: literal(title) }, showlegend: key.children.length > 0, paper_bgcolor: "#fff", margin: { t: 56, b: 56 },
@@ -83,6 +85,7 @@ function chart(label, height, describe) {
   const tools = Object.entries({ "Zoom in": zoomIn, Reset: reset, "Save PNG": () => save("png"), "Save SVG": () => save("svg") })
     .map(([name, onclick]) => element("button.link", { onclick }, name));
   charts.push(draw);
+  addEventListener("load", () => plot.on("plotly_relayout", noteDrag));
   return { plot, draw, node: element("div", {}, plot, key, element("div.tools.small", {}, tools)) };
 }
 

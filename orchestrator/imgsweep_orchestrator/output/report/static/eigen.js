@@ -60,7 +60,7 @@
 
   const { node, plot } = chart("The images by their first two weights", 380, describe);
   part("plane").append(node, card);
-  addEventListener("DOMContentLoaded", () => {
+  addEventListener("load", () => {
     plot.on("plotly_hover", showPoint);
     plot.on("plotly_click", showPoint);
     plot.on("plotly_unhover", () => (card.hidden = true));
