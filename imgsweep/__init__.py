@@ -1,26 +1,48 @@
 """The library: images in, arrays out. `sweep` and `load` are its two doors."""
 
 import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from imgsweep.pipeline.model import Model
+    from imgsweep_orchestrator.api import Sweep
 
 __version__ = "0.1.0"
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports to its makers, even with --offline
 
-def load(path: str | os.PathLike[str]) -> "Model":
-    """Open a saved model: `load("model.imgsweep").predict(paths_or_arrays)`."""
-    from imgsweep.pipeline import model_file  # importing the package must not load NumPy: its threads are limited first
 
-    return model_file.load(path)
+class _Estimator(Protocol):
+    def fit(self, X: Any, y: Any, /) -> Any: ...
+
+
+class _Table(Protocol):
+    @property
+    def columns(self) -> Any: ...
+
+
+_Function = Callable[..., Any]
+_Feature = str | _Function | Mapping[str, _Function]
+_Model = str | _Estimator | Mapping[str, _Estimator]
+
+
+def load(path: str | os.PathLike[str], features: _Feature | Sequence[_Feature] = ()) -> "Model":
+    """Open a saved model: `load("model.imgsweep").predict(paths_or_arrays)`.
+
+    If it was trained on functions of your own, give them as `features`, just as to `sweep`.
+    """
+    from imgsweep.features import FEATURES  # importing the package must not load NumPy: its threads are limited first
+    from imgsweep.own import named
+    from imgsweep.pipeline import model_file
+
+    return model_file.load(path, named(FEATURES, features).objects)
 
 
 def sweep(
-    data: str | os.PathLike[str] | tuple[Any, Any] | None = None,
-    features: str | Sequence[str] = (),
-    models: str | Sequence[str] = (),
+    data: str | os.PathLike[str] | tuple[Any, Any] | tuple[Any, Any, Any] | _Table | None = None,
+    features: _Feature | Sequence[_Feature] = (),
+    models: _Model | Sequence[_Model] = (),
     *,
     config: str | os.PathLike[str] | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -38,6 +60,8 @@ def sweep(
     label_column: str | None = None,
     image_column: str | None = None,
     channels: str | Sequence[int] = (),
+    normal: str | None = None,
+    max_miss: float | None = None,
     budget: str | float | None = None,
     offline: bool | None = None,
     jobs: int | None = None,
@@ -45,16 +69,14 @@ def sweep(
     store: str | os.PathLike[str] | None = None,
     time_limit: float | None = None,
     quiet: bool | None = None,
-) -> dict[str, Any]:
+) -> "Sweep":
     """Run a sweep, write its folder, and return what results.json holds, with the folder's path under "folder".
 
-    `data` is what `imgsweep run` takes, or a pair (images, labels) of arrays. The other arguments are its flags;
-    None stands for a flag left out. Bad input raises `imgsweep.errors.InputError`.
+    `data` is what `imgsweep run` takes, a tuple (images, labels) or (images, labels, groups), or a table. A feature is
+    a SPEC or a function of an image, and a model a SPEC or an estimator; a dict gives such objects names. The other
+    arguments are the command's flags, and None stands for one left out. Bad input raises `imgsweep.errors.InputError`.
     """
     flags = dict(locals())
-    from imgsweep_orchestrator.cli.run import Request, run_sweep  # late, so that `imgsweep --help` is quick
+    from imgsweep_orchestrator import api  # late, so that `imgsweep --help` is quick
 
-    finished = run_sweep(Request.of(flags, flags.pop("config")))
-    if finished.interrupted:
-        raise KeyboardInterrupt(f"the best so far is in {finished.folder}")
-    return {**finished.written, "folder": str(finished.folder)}
+    return api.sweep(flags)

@@ -12,7 +12,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from imgsweep.classifiers import family
 from imgsweep.classifiers.base import Problem
-from imgsweep.classifiers.direct import prepared, problem_of
+from imgsweep.classifiers.direct import fitted_state, problem_of
 from imgsweep.errors import InputError
 from imgsweep.matrix import Matrix, Spread
 from imgsweep.params import Params, checked
@@ -53,8 +53,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         if "balanced" in keys:
             keys["class_weight"] = "balanced" if keys.pop("balanced") else "none"
         self.params_: Params = checked(module.PARAMS, keys)
-        blocks = prepared(module, problem, self.params_, [self.params_[module.SWEPT]], fit=True)
-        self.state_ = module.fit(problem, self.params_, blocks)
+        self.state_ = fitted_state(module, problem, self.params_)
         return self
 
     def _rows(self, X: ArrayLike) -> Matrix:

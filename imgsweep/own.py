@@ -60,14 +60,14 @@ def hosting(registry: Registry, objects: Mapping[str, Any]) -> Iterator[None]:
             registry.forget(name)
 
 
-def hosted() -> list[dict[str, Guest]]:
+def hosted() -> dict[str, dict[str, Guest]]:
     """For the processes that this one starts, which pass it to `take_over`. It never goes to a store or a broker."""
-    return [dict(registry.own) for registry in REGISTRIES]
+    return {registry.noun: dict(registry.own) for registry in REGISTRIES}
 
 
-def take_over(guests: list[dict[str, Guest]]) -> None:
-    for registry, own in zip(REGISTRIES, guests, strict=True):
-        registry.own.update(own)
+def take_over(guests: Mapping[str, dict[str, Guest]]) -> None:
+    for registry in REGISTRIES:
+        registry.own.update(guests.get(registry.noun, {}))
 
 
 def _pickled(name: str, source: Any) -> bytes:

@@ -46,7 +46,7 @@ class Registry(Generic[Code]):
     @property
     def plugins(self) -> Mapping[str, Guest]:
         """Listing them imports none."""
-        return _entry_points(f"imgsweep.{self.noun}s")
+        return _entry_points(self.noun)
 
     def spelled(self, name: str) -> str | None:
         """The name as it is registered, whatever its case; None if it is not."""
@@ -94,12 +94,21 @@ class Registry(Generic[Code]):
         return library() if library else {**self.plugins, **self.own}
 
 
+def plugins_among(guests: Mapping[str, Guest]) -> list[str]:
+    """As workers name them."""
+    return [f"{name} ({guest.origin})" for name, guest in guests.items() if guest.kind == "plug-in"]
+
+
+def installed_plugins() -> list[str]:
+    return [name for noun in ("feature", "model") for name in plugins_among(_entry_points(noun))]
+
+
 @cache
-def _entry_points(group: str) -> dict[str, Guest]:
+def _entry_points(noun: str) -> dict[str, Guest]:
     from importlib.metadata import entry_points
 
     return {
         point.name.lower(): Guest("plug-in", f"{point.dist.name} {point.dist.version}", point.load)
-        for point in entry_points(group=group)
+        for point in entry_points(group=f"imgsweep.{noun}s")
         if point.dist
     }

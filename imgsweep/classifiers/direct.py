@@ -24,3 +24,8 @@ def prepared(family: Family, problem: Problem, params: Params, path: Sequence[fl
     others = {key: value for key, value in params.items() if key != family.SWEPT}
     outline = Outline.of(problem.y, problem.fold, problem.spread)
     return [compute(block) for block in list(family.plan(outline, others, path, fit=fit))]
+
+
+def fitted_state(family: Family, problem: Problem, params: Params) -> Arrays:
+    path = [params[family.SWEPT]] if family.SWEPT else []
+    return family.fit(problem, params, prepared(family, problem, params, path, fit=True))

@@ -87,6 +87,7 @@ class Worker:
     store: str
     jobs: int
     busy: int
+    plugins: list[str] | None = None
 
     @property
     def queue(self) -> str:

@@ -18,6 +18,7 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakSet
 
+from imgsweep.own import hosted
 from imgsweep.params import Params
 from imgsweep.threads import ONE_THREAD
 from imgsweep_tasks.process import READY
@@ -35,9 +36,11 @@ class Process:
         self.courier = ThreadPoolExecutor(1)
         self.child = self.courier.submit(_spawn, args)
         self.ready = self.courier.submit(self._await_imports)
+        self.guests = hosted()  # a Python caller's own functions and estimators go with the first request
 
     def ask(self, *request: Any) -> Future[Outcome]:
-        return self.courier.submit(self._exchange, request)
+        guests, self.guests = self.guests, {}
+        return self.courier.submit(self._exchange, (*request, guests))
 
     def is_dead(self) -> bool:
         return self.ready.done() and (bool(self.child.exception()) or self.child.result().poll() is not None)

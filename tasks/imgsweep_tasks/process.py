@@ -28,6 +28,7 @@ def serve(store: str, *, preload: bool) -> None:
     threading.Thread(target=_listen, args=(from_parent, requests), daemon=True).start()
     allow_many_open_files()
 
+    from imgsweep.own import take_over
     from imgsweep_tasks.execute import STEPS, execute
     from imgsweep_tasks.store import open_store
     from imgsweep_tasks.workspace import Workspace
@@ -38,7 +39,8 @@ def serve(store: str, *, preload: bool) -> None:
         import_module("imgsweep.compiled").start_numba()
     _send(to_parent, READY)
     while True:
-        kind, args, at_hand = requests.get()
+        kind, args, at_hand, guests = requests.get()
+        take_over(guests)
         _send(to_parent, pickle.dumps(execute(Workspace(open_store(store), at_hand), kind, args)))
 
 

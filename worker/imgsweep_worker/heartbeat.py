@@ -11,6 +11,7 @@ from redis import RedisError
 
 from imgsweep import __version__
 from imgsweep.errors import ImgsweepError
+from imgsweep.registry import installed_plugins
 from imgsweep_tasks.ledger import RENEW_SECONDS, Roster, Worker
 from imgsweep_tasks.store import Store
 
@@ -57,6 +58,7 @@ class Heartbeat:
 
     def _announce(self) -> None:
         store_id = self.store.identity()  # a store that was deleted comes back under a new one
-        worker = Worker(self.name, __version__, store_id, self.store.location, self.jobs, len(state.active_requests))
+        busy = len(state.active_requests)
+        worker = Worker(self.name, __version__, store_id, self.store.location, self.jobs, busy, installed_plugins())
         self.listen(worker.queue)
         self.roster.announce(worker)

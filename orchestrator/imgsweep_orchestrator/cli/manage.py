@@ -41,7 +41,10 @@ def status(run: str | None, broker: str | None) -> list[str]:
     with _roster(broker) as roster:
         workers, runs = roster.workers(), _find(roster, run) if run else roster.runs()
     lines = [f"Workers: {len(workers)}"]
-    lines += [f"  {w.name}: {w.busy} of {w.jobs} busy, imgsweep {w.version}, store {w.store}" for w in workers]
+    for worker in workers:
+        load = f"{worker.busy} of {worker.jobs} busy"
+        lines.append(f"  {worker.name}: {load}, imgsweep {worker.version}, store {worker.store}")
+        lines += [f"    plug-ins: {', '.join(worker.plugins)}"] if worker.plugins else []
     lines.append(f"Runs: {len(runs)}")
     for name, facts in runs.items():
         state = "its orchestrator is silent" if facts["silent"] > SILENT_SECONDS else facts["state"]

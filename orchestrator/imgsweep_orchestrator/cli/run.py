@@ -13,7 +13,8 @@ from imgsweep.names import counted
 from imgsweep.params import Params
 from imgsweep.pipeline.model_file import save
 from imgsweep.reading.dataset import Dataset
-from imgsweep.reading.sources import from_arrays
+from imgsweep.registry import plugins_among
+from imgsweep.spec import guests
 from imgsweep_orchestrator.engine.scheduler import Scheduler
 from imgsweep_orchestrator.engine.session import run_plan
 from imgsweep_orchestrator.output import words
@@ -31,11 +32,11 @@ from imgsweep_orchestrator.plan.finals import hold_finals
 from imgsweep_orchestrator.plan.grid import Table, parse_grid
 from imgsweep_orchestrator.plan.images import open_source
 from imgsweep_orchestrator.plan.learning import learning_curve
-from imgsweep_orchestrator.plan.saving import build_model
+from imgsweep_orchestrator.plan.saving import build_model, foreseen_unsaved
 from imgsweep_orchestrator.search.allowance import Allowance
 from imgsweep_orchestrator.search.driver import first_features, search
 from imgsweep_orchestrator.search.estimate import Estimate, estimate
-from imgsweep_orchestrator.settings import Resources, Settings, portable, sweep_options, to_toml
+from imgsweep_orchestrator.settings import Resources, Settings, Source, portable, sweep_options, to_toml
 
 
 @dataclass(frozen=True)
@@ -47,22 +48,29 @@ class Request:
     tables: Sequence[Table]
     resources: Resources
     out: Path | None
+    warnings: Sequence[str]
 
     @classmethod
-    def of(cls, flags: Params, config: str | os.PathLike[str] | None) -> "Request":
-        arrays = flags["data"] if isinstance(flags.get("data"), tuple) else None
-        settings, resources, out = sweep_options({**flags, "data": "arrays"} if arrays else flags, config)
+    def of(
+        cls, flags: Params, config: str | os.PathLike[str] | None, in_memory: Callable[[Source], Dataset] | None = None
+    ) -> "Request":
+        settings, resources, out = sweep_options(flags, config)
         tables = parse_grid(settings)
         if out:
             check_folder(out, SWEEP_FILES)
 
         @cache
         def open_data() -> Dataset:
-            dataset = from_arrays(*arrays) if arrays else open_source(settings, offline=resources.offline)
+            dataset = in_memory(settings) if in_memory else open_source(settings, offline=resources.offline)
             check_splittable(dataset)
             return dataset
 
-        return cls(open_data, settings, tables, resources, out)
+        warnings = foreseen_unsaved(spec for table in tables for spec in table.models)
+        return cls(open_data, settings, tables, resources, out, warnings)
+
+    @property
+    def plugins(self) -> list[str]:
+        return [name for table in self.tables for name in plugins_among(guests(table.features, table.models))]
 
     @property
     def title(self) -> str:
@@ -85,6 +93,8 @@ def run_sweep(request: Request, *, began: float | None = None) -> Finished:
     resources, began = request.resources, began or time.monotonic()
 
     def plan(scheduler: Scheduler) -> Finished:
+        for warning in request.warnings:
+            scheduler.progress.warn(warning)
         experiment = set_up(scheduler, request.open_data(), request.settings, partial(first_features, request.tables))
         described = _introduce(scheduler, experiment)
         bench = Bench.of(scheduler, experiment, offline=resources.offline)
@@ -102,14 +112,14 @@ def run_sweep(request: Request, *, began: float | None = None) -> Finished:
             toml = to_toml(Settings(**written["settings"]))
             (draft / "sweep.toml").write_text(toml, encoding="utf-8", errors="backslashreplace")
             write_tables(draft, results, evidence)
-            if (best := findings.best) is not None and findings.familiarity:
+            if (best := findings.best) is not None and findings.familiarity and results.has_model:
                 fitted = findings.attempts[best].combination, findings.refits[best], findings.calibrations.get(best)
                 model = build_model(scheduler.store, *fitted, findings.familiarity)
                 save(model, draft / "model.imgsweep")
             write_report(draft / "report.html", results, evidence, folder)
         return Finished(results, folder, written)
 
-    return run_plan(plan, resources, title=request.title, first=request.open_data)
+    return run_plan(plan, resources, title=request.title, first=request.open_data, plugins=request.plugins)
 
 
 def estimate_sweep(request: Request) -> Estimate:

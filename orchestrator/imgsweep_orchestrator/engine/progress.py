@@ -10,6 +10,7 @@ from rich.console import Console
 
 from imgsweep.names import counted
 from imgsweep.params import Params
+from imgsweep_orchestrator.engine.notebook_bars import NotebookBars
 from imgsweep_orchestrator.text import plain
 
 if TYPE_CHECKING:
@@ -40,7 +41,10 @@ class Progress:
 
     def __init__(self, title: str, *, quiet: bool = False) -> None:
         self.title, self.quiet = title, quiet
-        self.console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+        in_notebook = Console().is_jupyter  # which paints stderr red, and has no cursor to move
+        where: Params = {"force_jupyter": False, "force_terminal": False} if in_notebook else {"stderr": True}
+        self.console = Console(**where, markup=False, emoji=False, highlight=False, soft_wrap=True)
+        self.notebook = NotebookBars() if in_notebook and not quiet else None
         self.bars = bars.Progress(
             bars.TextColumn("{task.description:<22}"),
             bars.BarColumn(),
@@ -65,10 +69,13 @@ class Progress:
         if not self.quiet:
             self.console.print(plain(text))
 
+    def warn(self, text: str) -> None:
+        self.console.print(plain(text), style="yellow")
+
     def troubles(self, current: set[str]) -> None:
         """Each is said when it begins, and again only if it returns."""
         for trouble in sorted(current - self.shown_troubles):
-            self.console.print(plain(trouble), style="yellow")
+            self.warn(trouble)
         if self.shown_troubles and not current:
             self.console.print("The run goes on.")
         self.shown_troubles = current
@@ -82,6 +89,8 @@ class Progress:
             if name not in self.stages:
                 self.stages[name] = self.bars.add_task(name, total=0, ending="", start=False)
             self._set_left(name, count + self.foreseen[name])
+        if self.notebook and units:
+            self.notebook.draw(self.bars.tasks, at_once=True)
 
     def foresee(self, kind: str, count: int) -> None:
         """About so many units of this kind are still to come after the next phase."""
@@ -99,7 +108,9 @@ class Progress:
         if stage.finished:
             self.bars.update(stage.id, ending="")
         is_news = stage.finished and stage.description not in self.ended  # a search adds to a stage in every round
-        if self.bars.disable and (is_news or time.monotonic() - self.last_line > LINE_SECONDS):
+        if self.notebook:
+            self.notebook.draw(self.bars.tasks)
+        elif self.bars.disable and (is_news or time.monotonic() - self.last_line > LINE_SECONDS):
             self.last_line = time.monotonic()
             left = f", about {stage.time_remaining:.0f} s left" if stage.time_remaining else ""
             self.note(f"{stage.description}: {stage.completed:.0f} of {counted(int(stage.total or 0), 'task')}{left}")
@@ -112,6 +123,8 @@ class Progress:
         return {"title": self.title, "stages": stages, "best": self.best}
 
     def close(self) -> None:
+        if self.notebook:
+            self.notebook.clear()
         if not self.bars.disable:
             self.bars.stop()
 

@@ -1,7 +1,7 @@
 """Gives a plan its scheduler, on this machine or on a cluster, and clears up whatever happens."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import TypeVar
 
@@ -21,15 +21,23 @@ MOST_REPEATED_LOSSES = 3
 
 
 def run_plan(
-    plan: Callable[[Scheduler], T], resources: Resources, *, title: str, first: Callable[[], object] = lambda: None
+    plan: Callable[[Scheduler], T],
+    resources: Resources,
+    *,
+    title: str,
+    first: Callable[[], object] = lambda: None,
+    plugins: Sequence[str] = (),
 ) -> T:
-    """`first` is called while the processes start, and before the store is made: it may refuse the input."""
+    """`first` is called while the processes start, and before the store is made: it may refuse the input.
+
+    Workers must have the `plugins`.
+    """
     allow_many_open_files()
     store = open_store(resources.store)
     with (
         kept_offline(resources.offline),
         closing(Progress(title, quiet=resources.quiet)) as progress,
-        closing(_runner(resources, store, progress)) as runner,
+        closing(_runner(resources, store, progress, plugins)) as runner,
     ):
         try:
             first()
@@ -58,11 +66,13 @@ def _until_nothing_is_lost(plan: Callable[[Scheduler], T], scheduler: Scheduler)
             scheduler.start_over()
 
 
-def _runner(resources: Resources, store: Store, progress: Progress) -> Runner:
+def _runner(resources: Resources, store: Store, progress: Progress, plugins: Sequence[str]) -> Runner:
     if resources.broker:
         from imgsweep_orchestrator.engine.runners.cluster import ClusterRunner
 
-        return ClusterRunner(broker=resources.broker, store=store, time_limit=resources.time_limit, progress=progress)
+        return ClusterRunner(
+            broker=resources.broker, store=store, time_limit=resources.time_limit, progress=progress, plugins=plugins
+        )
     from imgsweep_orchestrator.engine.runners.local import LocalRunner
 
     return LocalRunner(store=store.location, jobs=resources.jobs or cpu_count(), time_limit=resources.time_limit)

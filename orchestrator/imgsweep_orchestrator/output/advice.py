@@ -26,7 +26,7 @@ def next_steps(results: Results, folder: Path) -> list[Step]:
     steps = [*_shortcuts(results), *_conflicts(results)]
     if results.kind == "sweep" and results.winner:
         steps += [*_weakest(results, results.winner), *_more_labels(results), *_suspects(results), *_search(results)]
-        steps.append(Step("Label new images with the model:", command=command_line("predict", folder, "NEW_IMAGES")))
+        steps += _use(results, results.winner, folder) if results.has_model else []
     return steps
 
 
@@ -47,6 +47,13 @@ def _still_rising(results: Results) -> bool:
         return False
     before, last = results.learning_curve[-2:]
     return last.score < CEILING and last.score - before.score > min(GAIN, RELIEF * (1 - before.score))
+
+
+def _use(results: Results, winner: Trial, folder: Path) -> list[Step]:
+    parts = [results.outside.get(name) for name in winner.feature["name"].split("+")]
+    if results.data.columns or any(part and part.kind == "own" for part in parts):
+        return [Step("Use the model from Python, as the result's `model` or with `imgsweep.load`.")]
+    return [Step("Label new images with the model:", command=command_line("predict", folder, "NEW_IMAGES"))]
 
 
 def _shortcuts(results: Results) -> list[Step]:

@@ -19,6 +19,7 @@ def describe(images: Images, kinship: Kinship, source: str, notes: Sequence[str]
         digest=images.digest,
         class_sizes=np.bincount(dataset.labels, minlength=len(dataset.classes)).tolist(),
         **asdict(images.survey.look()),
+        columns=dataset.columns,
         scale=[np.min(ranges), np.max(ranges)],
         peak=images.levels.peak,
         notes=[*dataset.notes, *_about_values(images), *notes],

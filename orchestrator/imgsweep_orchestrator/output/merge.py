@@ -9,6 +9,7 @@ from imgsweep import __version__
 from imgsweep.dataset.split_notes import too_few_left
 from imgsweep.decisions.threshold import Threshold
 from imgsweep.params import Params
+from imgsweep.spec import guests
 from imgsweep.stats.intervals import interval
 from imgsweep.stats.metrics import baseline, confusion, scores
 from imgsweep_orchestrator.engine.scheduler import Scheduler, with_needs
@@ -20,6 +21,7 @@ from imgsweep_orchestrator.output.results import (
     Description,
     Edge,
     LearningPoint,
+    Outsider,
     RefitFacts,
     Results,
     SearchFacts,
@@ -72,8 +74,15 @@ def merge(
             "cautions": cautions(experiment, trials[best], evidence.train[best].predicted, findings.corrected, guesses),
         }
         judged |= _decisions(bench.scheduler, experiment, findings, evidence, best)
+        if (refit := trials[best].refit) and refit.unsaved:
+            judged["cautions"].append(
+                f"The winner has no saved model, as {refit.unsaved}. Sweep without it to get one."
+            )
+    tried = [attempt.combination for attempt in attempts]
+    outside = guests((one.feature for one in tried), (one.model for one in tried))
+    origins = [guest.origin for guest in outside.values()]
     return Results(
-        **identification("sweep", key_of(experiment.images.digest, settings | {"data": None})),
+        **identification("sweep", key_of(experiment.images.digest, settings | {"data": None}, *origins)),
         **dict(described),
         settings=settings,
         images={"train": len(split.train), "test": len(split.test)},
@@ -84,6 +93,7 @@ def merge(
         corrected=findings.corrected,
         smallest_tied=min(findings.tied, key=lambda i: (trials[i].size, -attempts[i].score, i), default=None),
         learning_curve=[LearningPoint(images=point.images, score=point.score) for point in learning],
+        outside={name: Outsider(kind=guest.kind, origin=guest.origin) for name, guest in outside.items()},
         search=search,
         **judged,
         **work_done(bench.scheduler),
@@ -153,15 +163,16 @@ def _trial(
     if outcome.traceback:
         fields["traceback"] = outcome.traceback
     if refit := findings.refits.get(index):
+        facts = scheduler.outcomes[refit.unit.key].result
         to_predict = None
-        if refit.tests:
+        if refit.tests and "unsaved" not in facts:  # or its test began by fitting it again
             testing = sum(scheduler.outcomes[unit.key].result["seconds"] for unit in refit.tests)
             to_features = scheduler.outcomes[findings.stopwatches[index].key].result["seconds"]
             to_predict = to_features + testing / len(experiment.split.test)
         fields["refit"] = RefitFacts(
             train_seconds=sum(seconds.get(key, _seconds(scheduler, key)) for key in with_needs([refit.unit])),
             predict_seconds_per_image=to_predict,
-            bytes=scheduler.outcomes[refit.unit.key].result["bytes"],
+            **facts,
         )
         fields["seconds"] = fields["seconds"] or fields["refit"].train_seconds
         if refit.tests:

@@ -10,6 +10,7 @@ FEATURES = {
     "color": "colours",
     "lbp": "textures",
     "hog": "edge directions",
+    "values": "the ready features",
     "dino": "a pretrained network's features",
     "embedding": "a pretrained network's features",
 }

@@ -50,6 +50,7 @@ class Data(Record):
     same_size: bool
     colour: bool
     bands: int | None = None
+    columns: list[str] | None = None  # of ready features
     scale: list[float]
     peak: float
     notes: list[str]
@@ -93,6 +94,7 @@ class RefitFacts(Record):
     train_seconds: float
     predict_seconds_per_image: float | None
     bytes: int
+    unsaved: str | None = None  # why it has no saved form
 
 
 class Trial(Record):
@@ -168,6 +170,11 @@ class Edge(Record):
     side: Literal["lowest", "highest"]
 
 
+class Outsider(Record):
+    kind: Literal["own", "plug-in", "library"]
+    origin: str
+
+
 class SearchFacts(Record):
     rounds: int
     stopped: Literal["budget", "interrupt"] | None
@@ -196,6 +203,7 @@ class Results(Description):
     unknown: int | None = None  # of the scored test images
     decision: Decision | None = None
     model: Evaluated | None = None
+    outside: dict[str, Outsider] = Field(default_factory=dict)  # features and models that are not built in
     search: SearchFacts | None = None
     tasks: TaskCounts
     timeline: list[Span]
@@ -208,3 +216,7 @@ class Results(Description):
     def headline(self) -> float | None:
         """The winner's test score; without one, its cross-validated score allowing for the choice."""
         return self.winner.test.score(self.metric) if self.winner and self.winner.test else self.corrected
+
+    @property
+    def has_model(self) -> bool:
+        return bool(self.winner and not (self.winner.refit and self.winner.refit.unsaved))

@@ -46,6 +46,8 @@ def about_images(described: Description) -> str:
     shape = f"{'' if data.same_size else 'typically '}{data.width}x{data.height}"
     kind = f"{data.bands} bands" if data.bands else "colour" if data.colour else "grey"
     classes = f"{len(described.classes):,} classes" if len(described.classes) > 1 else "1 class"
+    if data.columns:
+        return f"{counted(data.count, 'row')} in {classes} ({each}), {counted(len(data.columns), 'ready feature')}."
     return f"{counted(data.count, 'image')} in {classes} ({each}), {kind}, {shape}."
 
 

@@ -43,7 +43,7 @@ class Familiarity:
             for number, test in enumerate(refit.tests, start=1)
         ]
         patterns = None
-        if sketched and len(training.rows) <= MOST_PATTERNS:
+        if sketched and not images.look.ready and len(training.rows) <= MOST_PATTERNS:
             rows = put_given(store, {}, {"rows": training.rows})
             patterns = Unit("remember", {"sketches": images.sketches(planner.bank.scheduler), "rows": rows})
         return cls(images, training, novelty, doubts, patterns)

@@ -7,6 +7,7 @@ from importlib import import_module
 
 import numpy as np
 
+from imgsweep.dataset.components import first_alike
 from imgsweep.dataset.look import Look
 from imgsweep.dataset.relatives import Kinship
 from imgsweep.dataset.specimens import Specimens
@@ -57,7 +58,7 @@ def set_up(
             dataset,
             lambda look: cheap_extractors(first_features(look), look),
             decoder=Decoder.of(settings.channels),
-            sketch=recipe.method == "stable",
+            sketch=recipe.method == "stable" and not dataset.columns,
         )
     cheap_extractors(first_features(images.look), images.look)  # one that is too large is refused before more work
     dataset = replace(images.dataset, parts=None) if settings.resplit else images.dataset
@@ -65,7 +66,7 @@ def set_up(
         kinship = Kinship.of_strangers(len(dataset))
         specimens = Specimens.find(replace(dataset, groups=None), kinship)
     else:
-        kinship = find_relatives(scheduler, images)
+        kinship = _equal_rows(images) if dataset.columns else find_relatives(scheduler, images)
         specimens = Specimens.find(dataset, kinship)
     if settings.normal is not None:  # the split still follows the data's own classes
         images = replace(images, dataset=against_the_rest(images.dataset, settings.normal))
@@ -85,6 +86,12 @@ def _check_held_out(training: Training, normal: str) -> None:
             f"--normal needs separate images of {normal!r} and of other classes to hold out in cross-validation, and "
             "there are too few. Add images, or check --group."
         )
+
+
+def _equal_rows(images: Images) -> Kinship:
+    """Ready features show no picture, so only their exact copies can be found."""
+    first = first_alike(images.survey.fingerprint)
+    return Kinship(first, first)
 
 
 def _about_individuals(dataset: Dataset, specimens: Specimens) -> list[str]:

@@ -18,6 +18,7 @@ from imgsweep.params import Params
 from imgsweep.pipeline.decoding import Decoder
 from imgsweep.pipeline.extraction import Extractor
 from imgsweep.pipeline.levels import Levels
+from imgsweep.pipeline.ready import Unmapped
 from imgsweep.reading.dataset import Dataset
 from imgsweep.reading.readable import drop_unreadable
 from imgsweep.reading.sources import open_dataset
@@ -56,6 +57,8 @@ class Images:
 
     def fitted_on(self, train: np.ndarray) -> "Images":
         """With all that features depend on taken from these rows alone."""
+        if self.look.ready:
+            return self
         training = self.survey[train]
         return replace(self, look=replace(training.look(), count=len(self.survey)), levels=Levels.fit(training))
 
@@ -159,8 +162,8 @@ def _gathered(store: Store, dataset: Dataset, shards: Sequence[Shard], decoder: 
         shards=shards,
         unreadable=errors.keys(),
         decoder=decoder,
-        look=survey.look(),
-        levels=Levels.fit(survey),
+        look=replace(survey.look(), ready=bool(dataset.columns)),
+        levels=Unmapped.of(len(dataset.columns)) if dataset.columns else Levels.fit(survey),
     )
 
 

@@ -206,7 +206,8 @@ def _title(combination: Combination) -> str:
 
 
 def _identity(model: Choice) -> Params:
-    return {"name": model.name, "version": FAMILIES.latest(model.name), "revision": family(model.name).REVISION}
+    identity = {"name": model.name, "version": FAMILIES.latest(model.name), "revision": family(model.name).REVISION}
+    return identity | {"origin": guest.origin} if (guest := FAMILIES.guest(model.name)) else identity
 
 
 def _model_args(model: Choice) -> Params:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from imgsweep.classifiers import FAMILIES
 from imgsweep.classifiers.base import Outline
 from imgsweep.stats.metrics import baseline
 from imgsweep_orchestrator.plan.bench import Attempt, Bench
@@ -34,9 +35,10 @@ class Standings:
         return cls(ranked, bench.attempts, outlines, DOUBT * error, learnt=best > guess + 3 * error)
 
     def contenders(self, reach: float = 1) -> list[Attempt]:
-        """The best of each pair of a feature and a family, if it is within so many margins of the winner."""
+        """The best of each pair of a feature and a built-in family, if it is within so many margins of the winner."""
         leaders: dict[tuple[str, str], Attempt] = {}
         for attempt in self.ranked:
-            if attempt.score >= self.ranked[0].score - reach * self.margin:
+            is_near = attempt.score >= self.ranked[0].score - reach * self.margin
+            if is_near and attempt.combination.model.name in FAMILIES:
                 leaders.setdefault((str(attempt.combination.feature), attempt.combination.model.name), attempt)
         return list(leaders.values())

@@ -11,6 +11,7 @@ from imgsweep.params import Params
 from imgsweep.pipeline import extraction
 from imgsweep.pipeline.decoding import Decoder
 from imgsweep.pipeline.levels import Levels
+from imgsweep.pipeline.ready import Unmapped
 from imgsweep_tasks.steps import Saved, unreadable
 from imgsweep_tasks.unit import key_of
 from imgsweep_tasks.workspace import Workspace
@@ -46,7 +47,7 @@ def extract(
     extracted = extraction.extract(
         workspace.images(shard),
         Decoder.from_json(decoder),
-        Levels.from_json(levels) if missing else None,
+        _levels(levels) if missing else None,
         list(missing.values()),
         onlookers=[one.record for one in (surveyor, sketcher) if one],
     )
@@ -68,7 +69,7 @@ def embed(
 ) -> Saved:
     """A network's rows for a few of a shard's images."""
     images = workspace.images(shard, positions)
-    stages = Decoder.from_json(decoder), Levels.from_json(levels), [workspace.extractor(feature)]
+    stages = Decoder.from_json(decoder), _levels(levels), [workspace.extractor(feature)]
     extracted = extraction.extract(images, *stages)
     for reason in (extracted.errors | extracted.refusals).values():
         raise ImgsweepError(f"an image that was readable no longer is: {reason}")
@@ -77,3 +78,7 @@ def embed(
 
 def measure(workspace: Workspace, *, matrix: str) -> Saved:
     return asdict(Spread.of(workspace.matrix(matrix))), {}
+
+
+def _levels(fields: Params) -> Levels:
+    return (Unmapped if fields["name"] == "unmapped" else Levels).from_json(fields)

@@ -1,7 +1,7 @@
 """One point of a learning curve."""
 
 from imgsweep.classifiers import family
-from imgsweep.classifiers.direct import prepared, problem_of
+from imgsweep.classifiers.direct import fitted_state, problem_of
 from imgsweep.errors import FitError
 from imgsweep.params import Params
 from imgsweep.pca import check_components, fit_projection
@@ -27,7 +27,7 @@ def learn(
             projection = fit_projection(x[fitted], standardize=standardize, components=components)
             x = Project.of(projection.arrays(), components).apply(x)
         problem = problem_of(x[fitted], y)
-        state = code.fit(problem, params, prepared(code, problem, params, [params[code.SWEPT]], fit=True))
+        state = fitted_state(code, problem, params)
     except FitError:
         return {}, {}
     return {}, {"predicted": Classifier.of(model["name"], params, state).apply(x[len(y) :]).predicted}

@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from imgsweep.classifiers import family
-from imgsweep.classifiers.base import Verdict
+from imgsweep.classifiers.base import UNSAVED, Verdict
 from imgsweep.decisions.threshold import Support, decided_at, lean_of
 from imgsweep.params import Params
 from imgsweep.pipeline.rows import Classifier, Project
@@ -71,7 +71,8 @@ def compare(workspace: Workspace, *, trials: str, metric: str, seed: int) -> Sav
 
 def refit(workspace: Workspace, *, model: Params, params: Params, problem: str, blocks: list[str]) -> Saved:
     state = family(model["name"]).fit(workspace.problem(problem), params, workspace.store.all_arrays(blocks))
-    return {"bytes": sum(array.nbytes for array in state.values())}, state
+    unsaved = {"unsaved": state[UNSAVED].tobytes().decode()} if UNSAVED in state else {}
+    return {"bytes": sum(array.nbytes for array in state.values()), **unsaved}, state
 
 
 def test(

@@ -50,7 +50,10 @@ class Sent:
 
 
 class ClusterRunner:
-    def __init__(self, *, broker: str, store: Store, time_limit: float, progress: Progress) -> None:
+    def __init__(
+        self, *, broker: str, store: Store, time_limit: float, progress: Progress, plugins: Sequence[str] = ()
+    ) -> None:
+        self.plugins = plugins
         self.broker, self.store, self.time_limit, self.progress = broker, store, time_limit, progress
         self.redis, self.app = connect(broker), make_app(broker)
         self.app.control.mailbox.producer_pool = None  # it would follow another app's CELERY_BROKER_URL
@@ -155,12 +158,22 @@ class ClusterRunner:
             raise KeyboardInterrupt
         self.redis.expire(self.queue, RUN_SECONDS)  # or a killed run's messages could stay for ever
         workers = Roster(self.redis).workers()
+        self._require_plugins([worker for worker in workers if worker.queue == self.queue])
         self.slots = sum(worker.jobs for worker in workers if worker.queue == self.queue)
         troubles = {self._mismatch(worker) for worker in workers if worker.queue != self.queue}
         if not self.slots:
             remedy = "start one with `docker compose up` or `imgsweep worker --broker URL`"
             troubles.add(f"No worker can take this run, so it waits; {remedy}")
         self.progress.troubles(troubles)
+
+    def _require_plugins(self, workers: Sequence[Worker]) -> None:
+        """Of every worker, as any of them may take any unit."""
+        for worker in workers:
+            if missing := [name for name in self.plugins if name not in (worker.plugins or ())]:
+                raise InputError(
+                    f"{worker.name} lacks the plug-in {' and '.join(missing)}; install that release there, and restart "
+                    f"the worker. It has {', '.join(worker.plugins or ['none'])}"
+                )
 
     def _stay_alive(self) -> None:
         """Between phases nobody waits on Redis, yet the run must not expire."""
