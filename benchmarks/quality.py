@@ -88,10 +88,9 @@ class Quality:
                 config += f"[[grid]]\nfeatures = {[feature]}\nmodels = {lines + kernels}\n"
             (self.home / "full.toml").write_text(config)
             rest = self.run("  the full grid", self.inputs.path(name), config=self.home / "full.toml", keep=True)
+            share = work(searched) / (work(searched) + work(rest))
             gap = winner(rest)["cv"][METRIC] - winner(searched)["cv"][METRIC]
-            print(
-                f"  the search is {100 * gap:.2f} points behind, at {work(searched) / (work(searched) + work(rest)):.0%} of the work"
-            )
+            print(f"  the search is {100 * gap:.2f} points behind, at {share:.0%} of the work")
 
     def shuffled(self):
         self.run("corel1k, labels shuffled", self.relabelled("corel1k", np.random.default_rng(0).permutation))

@@ -15,11 +15,12 @@ from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix, runs
 from imgsweep.params import Param, Params
 
-REVISION = 1
+REVISION = 2
 SWEPT = "alpha"
 PARAMS = {"alpha": Param(kind=float, low=1e-4), "gamma": GAMMA, "class_weight": CLASS_WEIGHT}
 
 MOST_ROWS = 10_000  # their kernel matrix takes 0.8 GB
+SINGLE_FROM = 1e-3  # a ridge so far above the kernel values' own rounding needs no more digits than they have
 
 
 def default_path(outline: Outline) -> list[float]:
@@ -32,7 +33,7 @@ def default_settings(outline: Outline) -> list[Params]:
 
 def work(outline: Outline) -> float:
     rows = outline.rows
-    return 0.1 + rows**2 * (outline.width / 2 + 3 * rows + 2000) / 6e10 if rows <= MOST_ROWS else math.inf
+    return 0.1 + rows**2 * (outline.width / 2 + 1.5 * rows + 2000) / 6e10 if rows <= MOST_ROWS else math.inf
 
 
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:
@@ -107,7 +108,9 @@ def _solve(
     weights = problem.weights(fold, params["class_weight"])[rows]
     indicators = problem.y[rows, np.newaxis] == np.arange(problem.classes)
     for alpha in path:
-        system = values.T.astype(np.float64, order="F")
+        system: np.ndarray = values.T.astype(
+            np.float32 if alpha / weights.max() >= SINGLE_FROM else np.float64, order="F"
+        )
         system[np.diag_indices_from(system)] += alpha / weights
         try:
             factor = cho_factor(system, lower=True, overwrite_a=True, check_finite=False)

@@ -97,8 +97,8 @@ def test_only_what_changed_is_computed(tmp_path):
     assert run() == {} and read_results(tmp_path / "out")["tasks"] == {"computed": 0, "reused": first.total()}
     more = run("--model", "knn k=32")
     assert more.pop("calibrate", 0) <= 1  # it allows for the choice of the winner, among one more
-    assert more == {"trial knn k=32 on pixels": 1, "compare": 1}
-    assert run("--model", "svm C=0.01").keys() - {"prepare", "refit", "test", "compare", "calibrate"} == {
+    assert more == {"trial knn k=32 on pixels": 1, "compare": 1, "refit": 1, "test": 1}  # it is the best k
+    assert run("--model", "svm C=0.01").keys() - {"prepare", "refit", "test", "compare", "calibrate", "learn"} == {
         "trial svm C=0.01 on pixels"
     }
     stamp = (photos / "dog" / "7.png").stat()
@@ -225,7 +225,7 @@ def test_after_a_wrong_guess_at_the_images_the_right_features_are_extracted(tmp_
     """Only one image has colour, and it is none of those that the guess is made from."""
     for path in set(photos.glob("*/*.png")) - {photos / "cat" / "1.png"}:
         Image.open(path).convert("L").save(path)
-    imgsweep("run", "photos", *GRID, "--out", "guessed", cwd=tmp_path)
+    imgsweep("run", "photos", *GRID, "--test-size", 0, "--out", "guessed", cwd=tmp_path)
     assert read_results(tmp_path / "guessed")["data"]["colour"]
     assert computed(tmp_path / "guessed")["extract"] == 2 * len(list(cut_shards(open_dataset(photos).images)))
     assert load(tmp_path / "guessed").only(Extractor).params["channels"] == 3

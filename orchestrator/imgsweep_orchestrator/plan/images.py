@@ -51,6 +51,7 @@ class Images:
     survey: Survey
     shards: Sequence[Shard]
     unreadable: Collection[int]  # rows of the data set as it was listed
+    sketched: bool  # the survey made sketches too
     decoder: Decoder
     look: Look
     levels: Levels
@@ -92,7 +93,7 @@ class Images:
     def extract_units(self, extractors: Sequence[Extractor]) -> list[Unit]:
         """For the shards that have a readable image."""
         useful = [shard for shard in self.shards if not all(row in self.unreadable for row in shard.rows)]
-        return [_extract_unit(self.dataset, shard, self.stages, extractors, sketch=False) for shard in useful]
+        return [_extract_unit(self.dataset, shard, self.stages, extractors, sketch=self.sketched) for shard in useful]
 
     def part(self, extractor: Extractor) -> Params:
         """A feature's columns, as `Workspace.matrix` reads them."""
@@ -141,10 +142,10 @@ def survey_images(
                 units = [_extract_unit(dataset, shard, stages, guessed, sketch=sketch) for shard in left]
                 left = [shard for shard, outcome in zip(left, scheduler.run(units), strict=True) if not outcome.ok]
             scheduler.require([_survey_unit(dataset, shard, decoder, sketch=sketch) for shard in left])
-    return _gathered(scheduler.store, dataset, shards, decoder)
+    return _gathered(scheduler.store, dataset, shards, decoder, sketched=sketch)
 
 
-def _gathered(store: Store, dataset: Dataset, shards: Sequence[Shard], decoder: Decoder) -> Images:
+def _gathered(store: Store, dataset: Dataset, shards: Sequence[Shard], decoder: Decoder, *, sketched: bool) -> Images:
     keys = [survey_key(shard.key, decoder.to_json()) for shard in shards]
     results = store.each(store.result, keys)
     errors = {
@@ -161,6 +162,7 @@ def _gathered(store: Store, dataset: Dataset, shards: Sequence[Shard], decoder: 
         survey=survey,
         shards=shards,
         unreadable=errors.keys(),
+        sketched=sketched,
         decoder=decoder,
         look=replace(survey.look(), ready=bool(dataset.columns)),
         levels=Unmapped.of(len(dataset.columns)) if dataset.columns else Levels.fit(survey),

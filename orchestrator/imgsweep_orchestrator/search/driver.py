@@ -58,8 +58,11 @@ def first_round(bench: Bench, tables: Sequence[Table]) -> list[Entry]:
             elif _sample_share(bench) < 1:
                 lines = sorted(rounds.opening(feature, outline, FAMILIES), key=lambda line: work_of(bench, line))
                 entries += lines[:2] if table.features or not place else []
+            elif table.features:
+                entries += rounds.opening(feature, outline, FAMILIES)
             else:
-                entries += rounds.opening(feature, outline, FAMILIES if table.features else OPENERS)
+                quickest, *others = sorted(rounds.opening(feature, outline), key=lambda line: work_of(bench, line))
+                entries += [quickest, *(line for line in others if work_of(bench, line) <= TRIFLE / 3)]
     return entries
 
 
@@ -109,7 +112,7 @@ def _later_rounds(bench: Bench, table: Table, pacer: Pacer, story: Story) -> Non
         try_out(networks)
     if table.models:
         return
-    trifle = max(TRIFLE, pacer.allowance.spent / 10)
+    trifle = max(TRIFLE, pacer.allowance.spent / 20)
     try:
         pacer.climb(screen, lambda so_far: rounds.widening(so_far, families, trifle) or rounds.extending(so_far))
         if screen is not bench:
