@@ -1,4 +1,4 @@
-"""Windows' rule for files, imposed on this process under Linux."""
+"""Windows' rule for files, imposed on this process under Linux; and a mark for tests that Windows cannot run."""
 
 import errno
 import os
@@ -7,6 +7,10 @@ from pathlib import Path
 
 import psutil
 import pytest
+
+posix_only = pytest.mark.skipif(
+    sys.platform == "win32", reason="needs links, pipes, limits or names that Windows lacks"
+)
 
 
 def is_in_use(path):

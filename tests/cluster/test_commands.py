@@ -12,6 +12,7 @@ import pytest
 from kombu.exceptions import OperationalError
 
 import imgsweep
+from imgsweep_orchestrator.engine.progress import FINALS, STAGES
 from imgsweep_worker.app import make_app
 from tests.cluster.harness import alive, sweep, until
 from tests.support import read_results
@@ -91,7 +92,7 @@ def test_dry_run_and_clean(machine):
     run = machine.run(*sweep(), "--jobs", 1)
     run.ends()
     stages = [span["stage"] for span in read_results(run.out)["timeline"]]
-    assert to_do == sum(stage not in ("compare", "refit", "test", "calibrate", "learn") for stage in stages)
+    assert to_do == sum(STAGES[stage] not in (FINALS, STAGES["learn"]) for stage in stages)
     assert counts()[1] == 0
 
     entries = machine.store / "entries"
