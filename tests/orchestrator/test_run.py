@@ -1,7 +1,6 @@
 """`imgsweep run` on one machine."""
 
 import os
-import resource
 import shutil
 from collections import Counter
 from functools import partial
@@ -242,6 +241,7 @@ def test_suspects_are_the_out_of_fold_mistakes(tmp_path):
 def test_more_large_shards_than_the_soft_limit_on_open_files(tmp_path):
     images = np.random.default_rng(0).integers(0, 256, (4096 * 50, 2, 2), np.uint8)
     np.savez(tmp_path / "many.npz", images=images, labels=np.arange(len(images)) % 2)
+    resource = pytest.importorskip("resource")
     limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (48, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     imgsweep("eigen", "many.npz", "--jobs", 1, "--out", "out", cwd=tmp_path, preexec_fn=limit)
     assert read_results(tmp_path / "out")["data"]["count"] == len(images)
