@@ -35,7 +35,7 @@ def default_settings(outline: Outline) -> list[Params]:
 def work(outline: Outline) -> float:
     ranks = np.minimum(outline.class_sizes, outline.width).astype(float)
     decomposing = len(outline.fold_sizes) * (ranks**2 * (outline.width + 6 * ranks)).sum()
-    return 0.05 + (decomposing + outline.rows * outline.width * (ranks + 100).sum() / 2) / 3e10
+    return 0.05 + (decomposing + outline.rows * (outline.width * (ranks + 100) / 2 + 10_000).sum()) / 3e10
 
 
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:

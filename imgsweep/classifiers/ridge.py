@@ -32,8 +32,10 @@ def default_settings(outline: Outline) -> list[Params]:
 
 
 def work(outline: Outline) -> float:
-    rows = outline.rows
-    return 0.1 + rows**2 * (outline.width / 2 + 1.5 * rows + 2000) / 6e10 if rows <= MOST_ROWS else math.inf
+    rows, classes = outline.rows, len(outline.class_sizes)
+    return (
+        0.1 + rows**2 * (outline.width / 2 + 1.5 * rows + 20 * classes + 2000) / 6e10 if rows <= MOST_ROWS else math.inf
+    )
 
 
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:

@@ -44,7 +44,8 @@ def default_settings(outline: Outline) -> list[Params]:
 
 
 def work(outline: Outline) -> float:
-    return 0.1 + outline.rows**2 * (outline.width + 1000) / (5e10 if outline.rows <= GRAM_ROWS else 2e11)
+    pairs = len(outline.class_sizes) ** 2 / 2
+    return 0.1 + pairs / 3000 + outline.rows**2 * (outline.width + 1000) / (5e10 if outline.rows <= GRAM_ROWS else 2e11)
 
 
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:

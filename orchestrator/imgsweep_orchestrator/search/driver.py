@@ -61,9 +61,17 @@ def first_round(bench: Bench, tables: Sequence[Table]) -> list[Entry]:
             elif table.features:
                 entries += rounds.opening(feature, outline, FAMILIES)
             else:
-                quickest, *others = sorted(rounds.opening(feature, outline), key=lambda line: work_of(bench, line))
-                entries += [quickest, *(line for line in others if work_of(bench, line) <= TRIFLE / 3)]
+                entries += _quick_opening(bench, feature)
     return entries
+
+
+def _quick_opening(bench: Bench, feature: Choice) -> list[Entry]:
+    """The openers that take no time, or else the quicker one; with thousands of classes, the quickest of any family."""
+    outline, work = bench.planner.outline(feature), partial(work_of, bench)
+    lines = rounds.opening(feature, outline)
+    if min(map(work, lines)) > 10 * TRIFLE:
+        lines = rounds.opening(feature, outline, FAMILIES)
+    return [line for line in lines if work(line) <= TRIFLE / 3] or [min(lines, key=work)]
 
 
 def search(bench: Bench, tables: Sequence[Table], allowance: Allowance) -> Story:
