@@ -1,7 +1,5 @@
 """What the pretrained network DINOv2 sees, in 8-bit arithmetic on ONNX Runtime."""
 
-import os
-
 import numpy as np
 
 from imgsweep.dataset.look import Look
@@ -19,8 +17,6 @@ PARAMS = {
 CHANNELS = {"small": 384, "base": 768}
 LAYERS = 12
 PRODUCTS_A_SECOND = 250e9  # of bytes, on one nominal core
-
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports to its makers, even with --offline
 
 
 def settle(params: Params, look: Look) -> Params:
