@@ -5,6 +5,7 @@ needs only a verdict, and is fitted on every out-of-fold answer. The other class
 trails the first and how often the two were confused, which is fitted on the answers that were wrong.
 """
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -43,6 +44,16 @@ class Calibration(Stage):
         arrays = {"slopes": slopes, "offsets": offsets, "confusions": confusions, "weights": weights}
         return cls("calibration", 1, {"unit": unit, "longest": float(margins.max())}, arrays)
 
+    def widened(self, places: np.ndarray, classes: int) -> Self:
+        """For a classifier with more classes, among which its own have these places. The new ones are average."""
+        offsets = np.full(classes, self.arrays["offsets"].mean())
+        offsets[places] = self.arrays["offsets"]
+        confusions = np.zeros((1, classes), np.float32)
+        if len(self.arrays["confusions"]) > 1:
+            confusions = np.zeros((classes, classes), np.float32)
+            confusions[np.ix_(places, places)] = self.arrays["confusions"]
+        return replace(self, arrays={**self.arrays, "offsets": offsets, "confusions": confusions})
+
     def confidence(self, verdict: Verdict) -> np.ndarray:
         margins = verdict.margin.astype(np.float64).clip(0, self.params["longest"]) / self.params["unit"]
         logits = bent(margins) @ self.arrays["slopes"] + self.arrays["offsets"][verdict.predicted]
@@ -68,7 +79,7 @@ class Calibration(Stage):
         even = (1 - confidence) / (scores.shape[1] - 1)
         room = LEAD * confidence - even
         kept = room / np.maximum(others.max(axis=1, keepdims=True) - even, room)
-        return np.where(is_first, confidence, even + kept * (others - even))
+        return np.where(is_first, confidence, kept * others + (1 - kept) * even)
 
 
 def _terms(scores: np.ndarray, unit: float, confused: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ class Support:
 
     max_miss: float
     specimens: int  # as many equal ones would tell as much (Kish's effective size)
-    misses: int  # of them, that the threshold may let pass
+    missed_share: float  # of the images, that the threshold may let pass
     vouched_miss_rate: float
 
     @classmethod
@@ -36,20 +36,21 @@ class Support:
 
         sizes = np.unique(specimens, return_counts=True)[1].astype(float)
         count = round(sizes.sum() ** 2 / (sizes @ sizes))
-        bounds = betaincinv(np.arange(count) + 1, count - np.arange(count), ASSURANCE)
-        misses = max(int(np.count_nonzero(bounds <= max_miss)) - 1, 0)
-        return cls(max_miss=max_miss, specimens=count, misses=misses, vouched_miss_rate=float(bounds[misses]))
+        shares = np.arange(int(max_miss * len(specimens)) + 1) / len(specimens)
+        bounds = betaincinv(count * shares + 1, count * (1 - shares), ASSURANCE)
+        most = max(int(np.count_nonzero(bounds <= max_miss)) - 1, 0)
+        return cls(max_miss=max_miss, specimens=count, missed_share=shares.item(most), vouched_miss_rate=bounds.item(most))
 
     @property
     def specimens_needed(self) -> int:
         return math.ceil(math.log(1 - ASSURANCE) / math.log1p(-self.max_miss))
 
     def cut(self, lean: np.ndarray, labels: np.ndarray) -> float:
-        return _cut(lean, labels, self.misses / self.specimens)
+        return _cut(lean, labels, self.missed_share)
 
     def ranking_cut(self, lean: np.ndarray, labels: np.ndarray) -> float:
         """Combinations are compared here, so that the winner is not the one with the luckiest worst specimen."""
-        return _cut(lean, labels, max(self.misses / self.specimens, min(RANKING_MISSES / self.specimens, 0.2)))
+        return _cut(lean, labels, max(self.missed_share, min(RANKING_MISSES / self.specimens, 0.2)))
 
 
 class Threshold(Stage):

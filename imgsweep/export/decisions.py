@@ -49,10 +49,11 @@ def calibrated(add: Builder, scores: str, stage: Calibration) -> tuple[str, str]
     logits = add("Where", is_first, -np.inf, add("Sub", confused, _bent(add, gaps, arrays["weights"])))
     rest = add("Sub", 1.0, confidence)
     even = add("Div", rest, classes - 1.0)
-    excess = add("Sub", add("Mul", rest, add("Softmax", logits)), even)
+    others = add("Mul", rest, add("Softmax", logits))
     room = add("Sub", add("Mul", confidence, LEAD), even)
-    kept = add("Div", room, add("Max", add("ReduceMax", excess), room))
-    return first, add("Where", is_first, confidence, add("Add", even, add("Mul", kept, excess)))
+    kept = add("Div", room, add("Max", add("Sub", add("ReduceMax", others), even), room))
+    evened = add("Add", add("Mul", kept, others), add("Mul", add("Sub", 1.0, kept), even))
+    return first, add("Where", is_first, confidence, evened)
 
 
 def thresholded(add: Builder, scores: str, unknown: str, stage: Threshold) -> tuple[str, str]:

@@ -12,14 +12,14 @@ from imgsweep.decisions.frames import FrameCheck
 from imgsweep.decisions.novelty import Novelty
 from imgsweep.decisions.threshold import Threshold
 from imgsweep.errors import InputError
-from imgsweep.export import decisions, features
+from imgsweep.export import decisions, features, scikit
 from imgsweep.export.classifiers import SCORES
 from imgsweep.features.dino.builder import Builder
 from imgsweep.pipeline.decoding import Decoder
 from imgsweep.pipeline.extraction import Extractor
 from imgsweep.pipeline.levels import Levels
 from imgsweep.pipeline.model import UNKNOWN_LABEL, Model
-from imgsweep.pipeline.rows import Classifier, Join, Project
+from imgsweep.pipeline.rows import Classifier, Join, OnnxClassifier, Project
 
 MOST_BYTES = 2_000_000_000  # of protobuf's 2 GiB
 
@@ -33,7 +33,7 @@ def check_images(levels: Levels) -> None:
 def to_onnx(model: Model) -> onnx.ModelProto:
     """Input `image`: uint8 (height, width, 3). Outputs `probabilities` (classes,), `label` and `unknown_score`."""
     _check(model)
-    add = Builder()
+    add = scikit.Host()
     image = "image"
     if channels := model.only(Decoder).params["channels"]:
         image = add("Gather", image, np.broadcast_to(np.subtract(channels, 1), 3), axis=2)
@@ -45,7 +45,10 @@ def to_onnx(model: Model) -> onnx.ModelProto:
     for project in model.every(Project):
         row = _projected(add, row, project)
     classifier = model.only(Classifier)
-    scores = SCORES[classifier.name, classifier.version](add, row, classifier.arrays, classifier.params)
+    if isinstance(classifier, OnnxClassifier):
+        scores = scikit.class_scores(add, row, classifier.arrays, len(model.classes))
+    else:
+        scores = SCORES[classifier.name, classifier.version](add, row, classifier.arrays, classifier.params)
     scores = add("Reshape", scores, [-1])
     if model.every(Threshold):
         label, probabilities = decisions.thresholded(add, scores, unknown, model.only(Threshold))
@@ -59,6 +62,7 @@ def to_onnx(model: Model) -> onnx.ModelProto:
         add("Reshape", novelty, [1]): helper.make_tensor_value_info("unknown_score", TensorProto.FLOAT, [1]),
     }
     graph = add.model([helper.make_tensor_value_info("image", TensorProto.UINT8, ["height", "width", 3])], outputs)
+    graph.opset_import.extend(add.opsets)
     graph.producer_name, graph.producer_version = "imgsweep", __version__
     helper.set_model_props(graph, {"classes": json.dumps(model.classes), "description": json.dumps(model.description)})
     return graph
@@ -70,7 +74,7 @@ def _check(model: Model) -> None:
     classifier = model.only(Classifier)
     for reason in filter(None, (features.obstacle(one.name, one.params) for one in model.every(Extractor))):
         raise InputError(reason)
-    if (classifier.name, classifier.version) not in SCORES:
+    if (classifier.name, classifier.version) not in SCORES and not isinstance(classifier, OnnxClassifier):
         raise InputError(f"{classifier.name} has no ONNX form")
     if sum(array.nbytes for stage in model.stages for array in stage.arrays.values()) > MOST_BYTES:
         raise InputError("the model is over the 2 GB that an ONNX file can hold; choose a smaller one with --trial")

@@ -4,11 +4,13 @@ import csv
 import json
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from imgsweep.decisions.calibration import Calibration
 from imgsweep.errors import InputError
 from imgsweep.export.whole import check_images, to_onnx
 from imgsweep.pipeline.model import Model
@@ -111,13 +113,14 @@ def _fitted(
         everything = Training.of(
             rows, experiment.images.dataset.labels, np.full(len(rows), -1), experiment.split.specimens
         )
-        if calibration and len(everything.labels) > len(planner.training.labels):
-            raise InputError("some classes have only test images, so no calibration covers them; run with --resplit")
         planner = Trials(bench.bank, everything, planner.metric)
     refit = planner.refit(combination, test=np.arange(0))
     familiarity = Familiarity.plan(planner, refit, sketched=experiment.settings.split == "stable")
     bench.scheduler.require([refit.unit, *familiarity.units, *filter(None, [calibration])])
-    return build_model(bench.scheduler.store, combination, refit, calibration, familiarity)
+    model = build_model(bench.scheduler.store, combination, refit, calibration, familiarity)
+    places = np.searchsorted(planner.training.labels, bench.training.labels)  # a class may have only test images
+    stages = [one.widened(places, len(model.classes)) if isinstance(one, Calibration) else one for one in model.stages]
+    return replace(model, stages=stages)
 
 
 def _cost(results: Results, winner: Combination, score: float) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from imgsweep.decisions.deciding import confidence_text
 from imgsweep.spec import Choice
 from imgsweep.stats.metrics import METRICS
 from imgsweep_orchestrator.output.evidence import Evidence, suspects
@@ -36,7 +37,8 @@ def write_tables(folder: Path, results: Results, evidence: Evidence) -> None:
         for index, trial in enumerate(trials)
     )
     write_table(folder / "results.csv", header, rows)
-    write_table(folder / "predictions.csv", ["image", "label", "split", "predicted"], _predictions(evidence, best))
+    header = ["image", "label", "split", "predicted", "confidence", "unknown"]
+    write_table(folder / "predictions.csv", header, _predictions(evidence, best))
     write_skipped(folder, results.skipped)
     for name, sets in (("duplicates.csv", results.duplicates), ("relatives.csv", results.relatives)):
         members = (
@@ -64,8 +66,15 @@ def _predictions(evidence: Evidence, trial: int) -> Iterator[tuple[str, ...]]:
     """In the data set's order."""
     dataset, classes = evidence.dataset, np.array([*evidence.dataset.classes, ""], object)
     splits, predicted = np.full(len(dataset), "", object), np.full(len(dataset), -1)
+    confidence = np.full(len(dataset), np.nan)
+    unknown = np.full(len(dataset), "", object)
     for split, scored in (("train", evidence.train.get(trial)), ("test", evidence.test.get(trial))):
         if scored:
             splits[scored.rows], predicted[scored.rows] = split, scored.predicted
+        if scored and scored.confidence is not None:
+            confidence[scored.rows] = scored.confidence
+        if scored and scored.unknown is not None:
+            unknown[scored.rows] = scored.unknown
     columns = (column.tolist() for column in (classes[dataset.labels], splits, classes[predicted]))
-    return compress(zip(dataset.names, *columns, strict=True), splits.tolist())
+    rows = zip(dataset.names, *columns, map(confidence_text, confidence.tolist()), unknown.tolist(), strict=True)
+    return compress(rows, splits.tolist())

@@ -17,7 +17,7 @@ NETWORK_SECONDS = 600  # of one core: the most that a stand-in's network may tak
 def obstacle(combination: Combination) -> str | None:
     """Why it cannot be exported, if it cannot."""
     reasons = [features.obstacle(name, params) for name, params in feature_parts(combination.feature)]
-    if not any(name == combination.model.name for name, _ in SCORES):
+    if combination.model.name not in {name for name, _ in SCORES} and not combination.model.name.startswith("sklearn."):
         reasons.append(f"{combination.model.name} has no ONNX form")
     return next(filter(None, reasons), None)
 
