@@ -62,7 +62,9 @@ def undecoded(dataset, rows):
 
 
 def picture(image):
-    return (Image.open(io.BytesIO(image)) if isinstance(image, bytes) else Image.fromarray(image.squeeze())).convert("RGB")
+    return (Image.open(io.BytesIO(image)) if isinstance(image, bytes) else Image.fromarray(image.squeeze())).convert(
+        "RGB"
+    )
 
 
 class Decisions:
@@ -91,7 +93,9 @@ class Decisions:
             frames = [self.rng.normal(level, noise, shape) for level in (0, 255) for noise in (0, 2)]
             frames += [self.rng.uniform(0, 256, shape), self.rng.normal(128, 20, shape)]
             strangers = {"dead frames": np.concatenate(frames).clip(0, 255).astype(np.uint8)}
-            strangers |= {other.partition("/")[0]: self.sample(other, self.args.count) for other in SETS if other != name}
+            strangers |= {
+                other.partition("/")[0]: self.sample(other, self.args.count) for other in SETS if other != name
+            }
             found = (f"{kind} {(model.unknown_scores(own) > 1).mean():.0%}" for kind, own in strangers.items())
             own = f"{results['unknown']} of {results['images']['test']} test images"
             print(f"{name}, {model!r}: {own}; {', '.join(found)}", flush=True)
@@ -119,10 +123,15 @@ class Decisions:
             ours = model.decide(x[is_test], np.zeros(is_test.sum(), bool), probabilities=True)
             gaps = ours.confidence - (ours.predicted == y[is_test])
             error = np.abs(np.bincount((ours.confidence * 10).astype(int), gaps)).sum() / len(gaps)
-            print(f"{name}, {model!r}: ECE {error:.4f}, log loss {log_loss(y[is_test], ours.probabilities):.4f}", flush=True)
+            print(
+                f"{name}, {model!r}: ECE {error:.4f}, log loss {log_loss(y[is_test], ours.probabilities):.4f}",
+                flush=True,
+            )
             rows = model.projected(x).dense()
             peer = CalibratedClassifierCV(Refitted(model.only(Classifier))).fit(rows[~is_test], y[~is_test])
-            print(f"  CalibratedClassifierCV: {log_loss(y[is_test], peer.predict_proba(rows[is_test])):.4f}", flush=True)
+            print(
+                f"  CalibratedClassifierCV: {log_loss(y[is_test], peer.predict_proba(rows[is_test])):.4f}", flush=True
+            )
 
     def little_data(self):
         """Default sweeps of 70 noisy digits, each scored on all the others."""
@@ -156,14 +165,27 @@ class Decisions:
             for index in (index for index, trial in enumerate(results["trials"]) if trial.get("refit")):
                 paths = [out / f"trial-{index}.{suffix}" for suffix in ("imgsweep", "onnx")]
                 for path in (path for path in paths if not path.exists()):
-                    command = [IMGSWEEP, "export", out, "--trial", str(index), "--out", path, "--store", self.args.store]
+                    command = [
+                        IMGSWEEP,
+                        "export",
+                        out,
+                        "--trial",
+                        str(index),
+                        "--out",
+                        path,
+                        "--store",
+                        self.args.store,
+                    ]
                     subprocess.run(command, check=True, capture_output=True)
                 model = imgsweep.load(paths[0])
                 expected = model.predict(images)
                 paths[1].with_suffix(".json").write_text(json.dumps(expected))
                 found = subprocess.check_output([self.args.python, "-c", ONNX_USER, paths[1], out / "images.npz"])
                 same = np.equal(expected, json.loads(found)).sum()
-                print(f"{name}, {model!r}: {same} of {len(images)} alike, {expected.count('(unknown)')} unknown", flush=True)
+                print(
+                    f"{name}, {model!r}: {same} of {len(images)} alike, {expected.count('(unknown)')} unknown",
+                    flush=True,
+                )
 
     def one_image(self):
         photo = next(self.inputs.path("corel1k").glob("0/*"))

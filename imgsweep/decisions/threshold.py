@@ -39,7 +39,9 @@ class Support:
         shares = np.arange(int(max_miss * len(specimens)) + 1) / len(specimens)
         bounds = betaincinv(count * shares + 1, count * (1 - shares), ASSURANCE)
         most = max(int(np.count_nonzero(bounds <= max_miss)) - 1, 0)
-        return cls(max_miss=max_miss, specimens=count, missed_share=shares.item(most), vouched_miss_rate=bounds.item(most))
+        return cls(
+            max_miss=max_miss, specimens=count, missed_share=shares.item(most), vouched_miss_rate=bounds.item(most)
+        )
 
     @property
     def specimens_needed(self) -> int:

@@ -69,7 +69,9 @@ def test_the_winner_among_many_on_56_images_is_as_sure_as_it_is_right(apart):
         accuracies = (held_out == labels[:56]).mean(axis=1)
         corrected = corrected_score(labels[:56], held_out, np.arange(56), 3, "accuracy", 0)
         winner = rivals[accuracies.argmax()]
-        probabilities = calibration_of(winner[:56], labels[:56], max(accuracies.max() - corrected, 0)).apply(winner[56:])
+        probabilities = calibration_of(winner[:56], labels[:56], max(accuracies.max() - corrected, 0)).apply(
+            winner[56:]
+        )
         gaps.append(probabilities.max(axis=1).mean() - (probabilities.argmax(axis=1) == labels[56:]).mean())
     assert abs(np.mean(gaps)) < 0.05
 

@@ -94,7 +94,7 @@ def test_the_decision_counts_the_test_set(home):
         low, high = decision[f"{name}_interval"]
         assert low <= decision[name] == np.mean(wrong) < high
     assert [(one["name"], one["images"]) for one in decision["by_class"]] == [("dog", 10), ("owl", 10)]
-    assert "normal = \"cat\"" in (home / "inspection" / "sweep.toml").read_text()
+    assert 'normal = "cat"' in (home / "inspection" / "sweep.toml").read_text()
 
 
 def test_an_unknown_image_never_passes(home):
@@ -107,7 +107,7 @@ def test_an_unknown_image_never_passes(home):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ({"normal": "cats"}, "no such class; choose from cat"),
+        ({"normal": "cats"}, "no such class; choose from 'cat'"),
         ({"max_miss": 0.1}, "needs --normal"),
         ({"normal": "cat", "max_miss": 2}, "max-miss cannot be 2"),
         ({"normal": "cat", "folds": 0}, "--folds 0"),
@@ -154,11 +154,16 @@ print(json.dumps([json.loads(session.get_modelmeta().custom_metadata_map["classe
     assert classes == ["cat", "other"] and labels == library.load(home / "inspection").predict(paths)
 
 
-@pytest.mark.parametrize(("features", "saved"), [(["hog", "pixels size=1"], "trial 1"), (["hog"], "a combination outside")])
+@pytest.mark.parametrize(
+    ("features", "saved"), [(["color+hog", "pixels size=1"], "trial 1"), (["color+hog"], "a combination outside")]
+)
 def test_a_winner_with_no_onnx_form_gives_way(tmp_path, features, saved):
     write_class_folders(tmp_path / "photos", each=15, side=16)  # too small for the network
     library.sweep(tmp_path / "photos", features, "knn k=3", out=tmp_path / "run", store=tmp_path / ".imgsweep", jobs=1)
     done = imgsweep("export", "run", "--out", "model.onnx", *QUICK, cwd=tmp_path)
-    assert f"Saved {saved}" in done.stderr and "hog has no ONNX form" in done.stderr and "in place of" in done.stderr
-    assert "cannot be exported" in imgsweep("export", "run", "--trial", 0, "--out", "0.onnx", cwd=tmp_path, status=2).stderr
+    assert f"Saved {saved}" in done.stderr and "color has no ONNX form" in done.stderr and "in place of" in done.stderr
+    assert (
+        "cannot be exported"
+        in imgsweep("export", "run", "--trial", 0, "--out", "0.onnx", cwd=tmp_path, status=2).stderr
+    )
     assert [path.name for path in tmp_path.glob("*.onnx")] == ["model.onnx"]

@@ -9,6 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from imgsweep.dataset.splits import check_splittable
+from imgsweep.decisions.threshold import check_normal
 from imgsweep.names import counted
 from imgsweep.params import Params
 from imgsweep.pipeline.model_file import save
@@ -63,6 +64,8 @@ class Request:
         def open_data() -> Dataset:
             dataset = in_memory(settings) if in_memory else open_source(settings, offline=resources.offline)
             check_splittable(dataset)
+            if settings.normal is not None:
+                check_normal(dataset, settings.normal)
             return dataset
 
         warnings = foreseen_unsaved(spec for table in tables for spec in table.models)

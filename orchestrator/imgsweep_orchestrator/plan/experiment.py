@@ -13,7 +13,7 @@ from imgsweep.dataset.relatives import Kinship
 from imgsweep.dataset.specimens import Specimens
 from imgsweep.dataset.split_notes import class_names, split_notes
 from imgsweep.dataset.splits import Recipe, Split, draw_parts, make_split
-from imgsweep.decisions.threshold import DEFAULT_MAX_MISS, against_the_rest, check_normal
+from imgsweep.decisions.threshold import DEFAULT_MAX_MISS, against_the_rest
 from imgsweep.errors import InputError
 from imgsweep.pipeline.decoding import Decoder
 from imgsweep.reading.dataset import Dataset
@@ -48,8 +48,6 @@ def set_up(
     recorded: Callable[[Images], np.ndarray] | None = None,
 ) -> Experiment:
     """`first_features` are extracted as the images are surveyed. A `recorded` function gives each image's part."""
-    if settings.normal is not None:
-        check_normal(dataset, settings.normal)
     recipe = Recipe(method=settings.split, **settings.model_dump(include={"test_size", "folds", "seed", "stratify"}))
     with ThreadPoolExecutor(1) as meanwhile:  # a library that the split needs loads while the workers are busy
         meanwhile.submit(import_module, SPLIT_LIBRARIES[recipe.method])
