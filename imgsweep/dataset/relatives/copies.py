@@ -96,7 +96,8 @@ def _moved(tallies: np.ndarray, same: np.ndarray) -> np.ndarray:
 
 
 def _posed(outlines: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    templates = random.standard_normal(outlines.shape[1], np.float32)[np.argsort(_OUTLINE_POSES, axis=1)].T
+    template = random.standard_normal((SIDE // 2) ** 2, dtype=np.float32)
+    templates = template[np.argsort(_OUTLINE_POSES, axis=1)].T
     posed = np.empty_like(outlines)
     for run in runs(len(outlines), 8 * _CHUNK):
         best = (outlines[run].astype(np.float32) @ templates).argmax(axis=1)
