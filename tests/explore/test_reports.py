@@ -84,12 +84,12 @@ def test_a_class_is_picked_out_and_a_dot_shows_its_image(open_report, shades):
 
 
 def test_eigen_keeps_every_band_and_draws_them_in_colour(open_report, tmp_path):
-    images = np.zeros((8, 5, 7, 6), np.uint8)
+    images = np.zeros((8, 20, 24, 6), np.uint8)
     images[..., 5] = np.arange(8)[:, None, None] * 30  # only the last band varies
     np.savez(tmp_path / "bands.npz", images=images)
     imgsweep("eigen", "bands.npz", "--components", 1, "--out", "out", "--jobs", 1, cwd=tmp_path)
     assert np.load(tmp_path / "out/components.npy")[0].any(axis=(1, 2)).tolist() == [False] * 5 + [True]
     page = open_report(tmp_path / "out")
-    assert "6 bands at 7x5" in page.inner_text("header")
+    assert "6 bands at 24x20" in page.inner_text("header")
     mean = pixels_of(page.get_attribute("#components img", "src"))
     assert mean.any(axis=(0, 1)).tolist() == [True, False, False]

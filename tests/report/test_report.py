@@ -142,12 +142,28 @@ def test_shortcuts_are_set_beside_the_winner(open_report, usual, tmp_path):
     assert texts(page, "#shortcuts tr:last-child td")[1].strip() == "87.50%"
 
 
+def test_misses_and_false_alarms(open_report, home):
+    folder = run(home, "normal", models="gaussian c=1000", normal=HOSTILE[0], max_miss=0.01)
+    page = open_report(folder)
+    decision = read_results(folder)["decision"]
+    assert texts(page, ".verdict strong") == [f"{decision[rate]:.1%}" for rate in ("miss_rate", "false_alarm_rate")]
+    assert f"Missed: {decision['missed']} of {decision['other_images']} other images" in page.inner_text("header")
+    assert "cannot support a miss rate of 1%" in page.inner_text("#warnings")
+    assert page.locator("#weakest, #learning, [onerror]").count() == 0
+    curve, tested = page.eval_on_selector("#decision .chart", "(plot) => plot.data.map(({x, y}) => [x, y])")
+    assert np.transpose(curve).tolist() == decision["curve"]
+    assert tested == [[decision["false_alarm_rate"]], [decision["miss_rate"]]]
+
+
 def test_an_evaluation(open_report, usual, home):
     data = write_class_folders(home / "new", [*HOSTILE[:2], "unknown"], each=6, side=16, seed=1)
     imgsweep("evaluate", usual, data, "--out", "evaluation", "--jobs", 1, cwd=home)
     page = open_report(home / "evaluation")
     assert "never learnt" in page.inner_text("header")
     assert page.locator("#ranking, #families").count() == 0
+    assert "model.imgsweep" in page.inner_text("header .lead")
+    assert "in 3 classes (6 each)" in page.inner_text("header")
+    assert sorted(texts(page, "#by-class td:first-child")) == sorted([*HOSTILE[:2], "unknown"])
     check_cells(page, home / "evaluation", "test", lambda name: np.asarray(Image.open(data / name)))
 
 

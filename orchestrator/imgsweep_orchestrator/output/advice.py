@@ -74,7 +74,8 @@ def _weakest(results: Results, winner: Trial) -> list[Step]:
     return [
         Step(f"Add images of {one.name!r}, the class that it finds least often.", "mistakes")
         for one in results.weakest[:1]
-        if one.right / one.images < (winner.test.accuracy if winner.test else (winner.cv or {})["accuracy"]) - WEAK
+        if not results.decision
+        and one.right / one.images < (winner.test.accuracy if winner.test else (winner.cv or {})["accuracy"]) - WEAK
     ]
 
 

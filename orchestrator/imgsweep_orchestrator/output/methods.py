@@ -4,7 +4,8 @@ from imgsweep.names import counted
 from imgsweep.params import Params
 from imgsweep.spec import Choice
 from imgsweep_orchestrator.output import naming, words
-from imgsweep_orchestrator.output.results import Results, Trial
+from imgsweep_orchestrator.output.rates import rate_warnings, rates
+from imgsweep_orchestrator.output.results import Decision, Results, Trial
 
 
 def methods_paragraph(results: Results, *, brings_split: bool) -> str | None:
@@ -15,7 +16,7 @@ def methods_paragraph(results: Results, *, brings_split: bool) -> str | None:
         f"{results.imgsweep}.",
         *_split(results, results.settings, given=brings_split and not results.settings["resplit"]),
         *_choice(results, results.winner),
-        *_outcome(results, results.winner),
+        *(_decision(results.decision) if results.decision else _outcome(results, results.winner)),
     ]
     return " ".join(sentences)
 
@@ -49,6 +50,11 @@ def _choice(results: Results, winner: Trial) -> list[str]:
         f"by {naming.metric_name(results.metric)}, using {validation} within the training images.",
         f"The best was {name}.",
     ]
+
+
+def _decision(decision: Decision) -> list[str]:
+    task = f"It decides between {decision.normal!r} and all other classes, at a threshold set on held-out predictions."
+    return [task, *rates(decision), *rate_warnings(decision)]
 
 
 def _outcome(results: Results, winner: Trial) -> list[str]:

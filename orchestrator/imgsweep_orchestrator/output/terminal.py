@@ -39,11 +39,12 @@ def print_results(results: Results, folder: Path) -> None:
         _paragraphs(
             "Best" if best.cv else "Model", [words.trial_name(best), naming.capital(naming.in_plain_words(best))]
         )
+        print_lines([f"  {results.model.path}"] if results.model else [])
         _paragraphs("Score", words.performance(results))
     else:
         print_lines(["No combination succeeded."])
     _paragraphs("Warning", words.warnings(results))
-    _paragraphs("Weakest", [", ".join(map(words.class_score, results.weakest))] if results.weakest else [])
+    _paragraphs("Weakest", filter(None, [words.weakest(results)]))
     _paragraphs("Data", words.data_problems(results, examples=False))
     _paragraphs("Failed", words.failures(results, most=MOST_FAILURES))
     if rivals := _distinct_rivals(results):

@@ -9,6 +9,7 @@ from imgsweep.names import counted
 from imgsweep.params import Params
 from imgsweep.spec import Choice
 from imgsweep_orchestrator.output.naming import listed, metric_name
+from imgsweep_orchestrator.output.rates import rate_warnings, rates
 from imgsweep_orchestrator.output.results import ClassScore, Description, ImageSet, Results, Skipped, TaskCounts, Trial
 
 RUN_COMMAND = "imgsweep run "
@@ -41,11 +42,12 @@ def ranking(results: Results) -> list[int]:
 
 
 def about_images(described: Description) -> str:
-    data, sizes = described.data, np.array(described.data.class_sizes)
+    data = described.data
+    sizes = np.array([size for size in data.class_sizes if size])  # an evaluation lists all the model's classes
     each = f"{sizes.min():,} each" if sizes.min() == sizes.max() else f"{sizes.min():,} to {sizes.max():,} each"
     shape = f"{'' if data.same_size else 'typically '}{data.width}x{data.height}"
     kind = f"{data.bands} bands" if data.bands else "colour" if data.colour else "grey"
-    classes = f"{len(described.classes):,} classes" if len(described.classes) > 1 else "1 class"
+    classes = f"{len(sizes):,} classes" if len(sizes) > 1 else "1 class"
     if data.columns:
         return f"{counted(data.count, 'row')} in {classes} ({each}), {counted(len(data.columns), 'ready feature')}."
     return f"{counted(data.count, 'image')} in {classes} ({each}), {kind}, {shape}."
@@ -85,32 +87,53 @@ def performance(results: Results) -> list[str]:
     """How good the winner is, and how sure that is."""
     best = results.trials[results.best or 0]
     metric = results.metric
-    name = metric_name(metric)
-    lines = []
+    lines = rates(results.decision) if results.decision else []
+    guess = results.baseline["test" if best.test else "cv"]
+    guessing = [f"Always guessing one class scores {figure(guess[metric], metric)}."] if guess else []
     if test := best.test:
         low, high = (figure(end, metric) for end in test.interval)
-        lines.append(f"{figure(test.score(metric), metric)} {name} (95% interval {low} to {high}).")
-        lines.append(f"{counted(test.errors, 'error')} among {counted(test.images, 'test image')}.")
-    if guess := results.baseline["test" if best.test else "cv"]:
-        guessing = f"Always guessing one class scores {figure(guess[metric], metric)}."
-        lines = [*lines[:1], " ".join([*lines[1:], guessing])]
-    if best.cv and results.corrected is not None:
-        among = succeeded(results)
-        corrected = f", or {figure(results.corrected, metric)} allowing for the choice among {among:,}" * (among > 1)
-        validated = f"Cross-validated{f' {name}' * (not best.test)}: {figure(best.cv[metric], metric)}{corrected}."
-        lines.insert(len(lines) if best.test else 0, validated)
+        errors = f"{counted(test.errors, 'error')} among {counted(test.images, 'test image')}."
+        lines.append(f"{figure(test.score(metric), metric)} {metric_name(metric)} (95% interval {low} to {high}).")
+        lines += [" ".join([errors, *guessing]), *_validated(results, best), *_unknown(results, test.images)]
+    else:
+        lines += [*_validated(results, best), *guessing]
     if as_given := best.test_as_given:
         lines.append(f"With the test images that repeat training images: {figure(as_given.score(metric), metric)}.")
     return lines
 
 
+def _validated(results: Results, best: Trial) -> list[str]:
+    """With --normal it is at the threshold that ranks, and so no second estimate of the test's score."""
+    if not best.cv or results.corrected is None or (results.decision and best.test):
+        return []
+    metric = results.metric
+    among = succeeded(results)
+    name = "" if best.test else f" {metric_name(metric)}"
+    corrected = f", or {figure(results.corrected, metric)} allowing for the choice among {among:,}" * (among > 1)
+    return [f"Cross-validated{name}: {figure(best.cv[metric], metric)}{corrected}."]
+
+
+def _unknown(results: Results, images: int) -> list[str]:
+    if results.unknown is None:
+        return []
+    fate = ", and counted as other" if results.decision else ", though scored by class"
+    return [f"{results.unknown:,} of the {images:,} would be answered (unknown){fate * (results.unknown > 0)}."]
+
+
 def warnings(results: Results) -> list[str]:
     """Reasons to trust the winner less than its score suggests."""
-    if not results.shortcuts:
-        return results.cautions
-    found = listed([f"{one.property} alone scores {figure(one.score, results.metric)}" for one in results.shortcuts])
-    shortcut = f"Shortcut: the files' {found}, so the model may have learnt that, and not what the images show."
-    return [shortcut, *results.cautions]
+    lines = rate_warnings(results.decision) if results.decision else []
+    if results.shortcuts:
+        found = listed(
+            [f"{one.property} alone scores {figure(one.score, results.metric)}" for one in results.shortcuts]
+        )
+        lines.append(f"Shortcut: the files' {found}, so the model may have learnt that, and not what the images show.")
+    return [*lines, *results.cautions]
+
+
+def weakest(results: Results) -> str | None:
+    """With --normal, the normal class is the weakest by design."""
+    return ", ".join(map(class_score, results.weakest)) if results.weakest and not results.decision else None
 
 
 def class_score(score: ClassScore) -> str:

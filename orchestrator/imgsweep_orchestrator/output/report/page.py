@@ -39,7 +39,6 @@ def write_page(
         optimized=False,  # a template is rendered once, so compiling it is the greater cost
     )
     environment.filters.update(counted=counted, size=size_in_words, duration=duration, plain=plain)
-    environment.filters.update(class_score=words.class_score)
     html = environment.get_template(template).render(
         results=results,
         words=words,

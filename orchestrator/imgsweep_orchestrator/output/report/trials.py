@@ -7,7 +7,7 @@ from imgsweep.names import counted
 from imgsweep.params import Params
 from imgsweep.spec import Choice
 from imgsweep_orchestrator.output import naming, words
-from imgsweep_orchestrator.output.results import Results, Trial
+from imgsweep_orchestrator.output.results import Decision, Results, Trial
 from imgsweep_orchestrator.output.shell import command_line
 
 MOST_RANKED = 5000
@@ -45,12 +45,22 @@ def to_json(results: Results, folder: Path) -> Params:
         "ranking": _ranking(results) if results.kind == "sweep" else None,
         "edges": [edge.key for edge in results.edges],
         "learning": [point.to_json() for point in results.learning_curve],
+        "decision": _decision(results.decision) if results.decision and results.decision.curve else None,
         "export": {
             "report": (folder / "report.html").as_uri(),
             "command": command_line("export", folder, "--trial"),
             "here": command_line("export", ".", "--trial"),
         },
     }
+
+
+def _decision(decision: Decision) -> list[Params]:
+    alarms, misses = zip(*decision.curve, strict=True)
+    lines: list[Params] = [{"name": "any threshold, on held-out training images", "alarms": alarms, "misses": misses}]
+    if decision.miss_rate is not None and decision.false_alarm_rate is not None:
+        tested = {"alarms": [decision.false_alarm_rate], "misses": [decision.miss_rate]}
+        lines.append({"name": "the saved threshold, on the test set", **tested})
+    return lines
 
 
 def _ranking(results: Results) -> Params:

@@ -19,7 +19,7 @@
       element("div.strip", { style: `--count: ${most}` }, shown.filter(Boolean).slice(0, most)));
   });
   part("classes").append(cards, pages.controls);
-  pages.show([...DATA.classes.keys()]);
+  pages.show([...DATA.classes.keys()].filter((index) => DATA.sizes[index]));
 }
 
 part("suspects")?.append(element("div.panel", {},

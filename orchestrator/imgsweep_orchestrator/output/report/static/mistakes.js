@@ -29,9 +29,8 @@ function classTable(matrix, mistakes) {
       value: (c) => DATA.classes[commonest.get(c)?.predicted] ?? null,
     },
   ], 12);
-  const classes = [...DATA.classes.keys()];
-  const scored = (c) => (matrix.support[c] ? matrix.f1[c] : 2);
-  table.show(classes.length > 12 ? classes.sort((a, b) => scored(a) - scored(b)) : classes);
+  const classes = [...DATA.classes.keys()].filter((c) => matrix.support[c]);
+  table.show(classes.length > 12 ? classes.sort((a, b) => matrix.f1[a] - matrix.f1[b]) : classes);
   return element("div", { id: "by-class" },
     element("h3", {}, classes.length > 12 ? "By class, the hardest first" : "By class"),
     element("p.note.small", {}, "Recall is the share of a class's images that were found. ",
