@@ -48,7 +48,8 @@ def open_report(browser):
         page.wait_for_selector("body[data-drawn]")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
-        assert not {"null", "undefined", "NaN", "None", "false"} & set(page.inner_text("main").split())
+        said = page.inner_text("main").replace("false alarm", "")
+        assert not {"null", "undefined", "NaN", "None", "false"} & set(said.split())
         return page
 
     yield opened

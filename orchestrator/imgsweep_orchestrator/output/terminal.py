@@ -40,7 +40,7 @@ def print_results(results: Results, folder: Path) -> None:
             "Best" if best.cv else "Model", [words.trial_name(best), naming.capital(naming.in_plain_words(best))]
         )
         print_lines([f"  {results.model.path}"] if results.model else [])
-        _paragraphs("Score", words.performance(results))
+        _paragraphs("" if results.decision else "Score", words.performance(results))
     else:
         print_lines(["No combination succeeded."])
     _paragraphs("Warning", words.warnings(results))
