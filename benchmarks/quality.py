@@ -11,7 +11,7 @@ from PIL import Image
 
 import imgsweep
 from benchmarks.__main__ import inputs_from, options
-from benchmarks.relatives import many_changes
+from benchmarks.relatives import one_change
 from imgsweep.dataset.look import Look
 from imgsweep.features.defaults import default_features, default_networks
 from imgsweep.reading.sources import open_dataset
@@ -111,7 +111,7 @@ class Quality:
         for row in np.flatnonzero(chosen):
             (folder := self.home / "copies" / dataset.classes[dataset.labels[row]]).mkdir(parents=True, exist_ok=True)
             photo = Image.open(dataset.images[row].path)
-            for image in (photo, *(many_changes(photo, rng) for _ in range(3))):
+            for image in (photo, *(one_change(photo, rng) for _ in range(3))):
                 image.save(folder / f"{rng.integers(10**12)}.jpg", quality=85)
         left = dataset.subset(~chosen)
         for title, flags in (("by default", {}), ("on color+lbp+hog", {"features": "color+lbp+hog"})):
