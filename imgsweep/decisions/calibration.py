@@ -1,7 +1,7 @@
 """The stage that turns class scores into probabilities. It never changes which class comes first.
 
 The confidence, which is the first class's probability, is a logistic curve of its margin, shifted for each class. So it
-needs only a verdict, and is fitted on every out-of-fold answer. The other classes share what is left by how far each
+needs only a verdict, and is fitted on out-of-fold answers. The other classes share what is left by how far each
 trails the first and how often the two were confused, which is fitted on the answers that were wrong.
 """
 

@@ -12,7 +12,7 @@ from imgsweep.matrix import Matrix, column_moments, rows_by_label
 from imgsweep.pca import row_axes, scatter_axes
 from imgsweep.pipeline.stage import Stage
 
-VERSION = 1  # of the fit, for the store
+VERSION = 2  # of the fit, for the store
 # The share of ordinary images that lie past the limit, by how many set it. It is well under 1%, as chance moves both
 # a limit that few images set and the count among few test images.
 ORDINARY_SHARE = {300: 0.002, 800: 0.005}
@@ -20,7 +20,7 @@ RIDGE = 0.1  # of the rows' mean squared length
 MOST_REFERENCES = 1024
 MOST_OF_A_SPECIMEN = 8  # among them
 MOST_TRIED = 3000  # other training rows, to set the limit by
-MOST_COLUMNS = 4096
+MOST_COLUMNS = 2048
 TAIL_SHARE, SHORTEST_TAIL = 0.05, 12
 
 
@@ -33,7 +33,7 @@ class Novelty(Stage):
         references, others = _draw(labels, specimens, np.random.default_rng(0))
         columns = among
         if len(among) > MOST_COLUMNS:
-            variances = column_moments(x[references])[1][among]
+            variances = column_moments(x[references[:: len(references) // 256 + 1]])[1][among]
             columns = np.sort(among[np.argsort(-variances, kind="stable")[:MOST_COLUMNS]])
         rows = np.concatenate([chunk[:, columns] for _, chunk in x[references].chunks()]).astype(np.float64)
         mean = rows.mean(axis=0)

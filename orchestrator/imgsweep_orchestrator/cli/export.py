@@ -31,6 +31,7 @@ from imgsweep_orchestrator.plan.trials import Training, Trials
 from imgsweep_orchestrator.search.exportable import best_stand_in, obstacle
 from imgsweep_orchestrator.settings import Resources, Settings, validated
 from imgsweep_orchestrator.text import cell, plain
+from imgsweep_tasks.store.given import put_given
 from imgsweep_tasks.unit import Outcome
 
 
@@ -107,7 +108,8 @@ def _fitted(
     bench: Bench, experiment: Experiment, attempt: Attempt, corrected: float | None, *, all_images: bool
 ) -> Model:
     planner, combination = bench.planner, attempt.combination
-    calibration = planner.calibration(combination, attempt.score, corrected) if attempt.unit else None
+    comparison = put_given(planner.store, {"corrected": corrected}, {})
+    calibration = planner.calibration(combination, comparison) if attempt.unit else None
     if all_images:
         rows = bench.bank.in_use
         everything = Training.of(

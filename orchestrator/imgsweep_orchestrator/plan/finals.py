@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from imgsweep_orchestrator.plan.bench import Attempt, Bench, ranked
 from imgsweep_orchestrator.plan.decisions import Familiarity, stopwatch
 from imgsweep_orchestrator.plan.experiment import Experiment
@@ -35,38 +37,30 @@ def hold_finals(bench: Bench, experiment: Experiment, *, winner_only: bool = Fal
         refits = {index: bench.planner.refit(attempts[index].combination, experiment.split.test) for index in finalists}
         work = {index: [refit.unit, *refit.tests] for index, refit in refits.items()}
         trials = [unit for index in order if (unit := attempts[index].unit)]
-        comparison = [_comparison(bench, experiment, trials)] if trials else []
+        comparison = _comparison(bench, experiment, trials) if trials else None
         familiarity = Familiarity.plan(bench.planner, refits[order[0]], sketched=experiment.settings.split == "stable")
+        stopwatches = {index: stopwatch(bench.bank.images, one.columns) for index, one in refits.items() if one.tests}
+        calibrated = finalists if bench.training.support else order[:1]  # with --normal, a test needs its threshold
+        calibrations = {
+            index: bench.planner.calibration(attempts[index].combination, comparison.key, needs=[comparison])
+            for index in calibrated
+            if comparison
+        }
         work[order[0]] += familiarity.units
-        scheduler.run([*comparison, *(unit for units in work.values() for unit in units)])
-        outcomes = [(index, scheduler.outcomes[unit.key]) for index, units in work.items() for unit in units]
+        for index, unit in (*calibrations.items(), *stopwatches.items()):
+            work[index].append(unit)
+        scheduler.run([unit for units in work.values() for unit in units])
+        compared = scheduler.require([comparison])[0].result if comparison else {}
+        outcomes = [(index, scheduler.outcomes[unit.key]) for index, units in work.items() for unit in reversed(units)]
         failures = {index: outcome for index, outcome in outcomes if not outcome.ok}
         for index, outcome in failures.items():
             attempts[index] = replace(attempts[index], outcome=outcome)
-        if failures:
-            continue
-        findings = Findings(attempts, refits, order[0], familiarity=familiarity)
-        if comparison:
-            [compared] = scheduler.require(comparison)
-            is_tied = scheduler.store.arrays(comparison[0].key)["tied"]
-            tied = {index for index, own in zip(order, is_tied, strict=True) if own}
-            findings = replace(findings, tied=tied, corrected=compared.result["corrected"])
-        return _calibrated_and_timed(bench, findings)
+        if not failures:
+            is_tied = scheduler.store.arrays(comparison.key)["tied"] if comparison else np.zeros(0, bool)
+            tied = {order[place] for place in np.flatnonzero(is_tied)}
+            corrected = compared.get("corrected")
+            return Findings(attempts, refits, order[0], tied, corrected, calibrations, familiarity, stopwatches)
     return Findings(attempts, {}, None)
-
-
-def _calibrated_and_timed(bench: Bench, findings: Findings) -> Findings:
-    """With --normal every refit needs a threshold, as it is tested at it."""
-    calibrations = {
-        index: bench.planner.calibration(attempt.combination, attempt.score, findings.corrected)
-        for index in findings.refits
-        if (attempt := findings.attempts[index]).unit and (index == findings.best or bench.training.support)
-    }
-    stopwatches = {
-        i: stopwatch(bench.bank.images, refit.columns) for i, refit in findings.refits.items() if refit.tests
-    }
-    bench.scheduler.require([*calibrations.values(), *stopwatches.values()])
-    return replace(findings, calibrations=calibrations, stopwatches=stopwatches)
 
 
 def _comparison(bench: Bench, experiment: Experiment, best_first: Sequence[Unit]) -> Unit:

@@ -116,12 +116,11 @@ class Trials:
         needs = [unit for view, blocks in views for unit in (*view.needs, *blocks)]
         return Unit("trial", args, _title(combination), needs)
 
-    def calibration(self, combination: Combination, score: float, corrected: float | None) -> Unit:
-        """From its cross-validated `score`, and the best score once that is `corrected` for the choice."""
+    def calibration(self, combination: Combination, comparison: str, *, needs: Sequence[Unit] = ()) -> Unit:
+        """`comparison` is the key of a result that holds the winner's `corrected` score."""
         trial = self.trial(combination)
-        optimism = 0 if self.training.support or corrected is None else max(score - corrected, 0)
-        args = {"trial": trial.key, "args": trial.args, "optimism": optimism}
-        return Unit("calibrate", args, trial.title, [trial, *trial.needs])
+        args = {"trial": trial.key, "args": trial.args, "comparison": comparison}
+        return Unit("calibrate", args, trial.title, [trial, *trial.needs, *needs])
 
     def refit(self, combination: Combination, test: np.ndarray) -> Refit:
         columns, title = self.columns(combination.feature), _title(combination)

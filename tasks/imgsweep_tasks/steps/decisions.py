@@ -18,11 +18,12 @@ from imgsweep.pipeline.levels import Levels
 from imgsweep_tasks.steps import Saved
 from imgsweep_tasks.workspace import Workspace
 
-MOST_MISTAKES, MOST_SCORES = 1000, 500_000  # for which every class is scored
+MOST_ANSWERS = 20_000
+MOST_MISTAKES, MOST_SCORES = 500, 500_000  # for which every class is scored
 TIMED_SECONDS = 0.01  # at least
 
 
-def calibrate(workspace: Workspace, *, trial: str, args: Params, optimism: float) -> Saved:
+def calibrate(workspace: Workspace, *, trial: str, args: Params, comparison: str) -> Saved:
     """From the out-of-fold answers of a trial, which had these `args`."""
     rows, verdict = workspace.store.arrays(args["problem"]), Verdict(**workspace.store.arrays(trial))
     y, queried = rows["y"], rows["fold"] >= 0
@@ -30,17 +31,19 @@ def calibrate(workspace: Workspace, *, trial: str, args: Params, optimism: float
     if "support" in args:
         stage = Threshold.fit(lean_of(verdict[queried]), y[queried], Support(**args["support"]))
     else:
-        scores, missed = map(np.concatenate, zip(*_mistakes(workspace, args, verdict, y, queried), strict=True))
-        stage = Calibration.fit(verdict[queried], y[queried], scores, missed, optimism=optimism)
+        sample = np.random.default_rng(0).permutation(np.flatnonzero(queried))[:MOST_ANSWERS]
+        scores, missed = map(np.concatenate, zip(*_mistakes(workspace, args, verdict, y, sample), strict=True))
+        optimism = max(workspace.store.result(trial)["score"] - workspace.store.result(comparison)["corrected"], 0)
+        stage = Calibration.fit(verdict[sample], y[sample], scores, missed, optimism=optimism)
     return stage.to_json(), stage.arrays
 
 
 def _mistakes(
-    workspace: Workspace, args: Params, verdict: Verdict, y: np.ndarray, queried: np.ndarray
+    workspace: Workspace, args: Params, verdict: Verdict, y: np.ndarray, sample: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The class scores and the labels of a sample of the wrong answers, view by view."""
+    """The class scores and the labels of the sample's first wrong answers, view by view."""
     classes = int(y.max()) + 1
-    wrong = np.random.default_rng(0).permutation(np.flatnonzero(queried & (verdict.predicted != y)))
+    wrong = sample[verdict.predicted[sample] != y[sample]]
     wrong = np.sort(wrong[: min(MOST_MISTAKES, MOST_SCORES // classes)])
     yield np.empty((0, classes)), y[:0]
     for view in args["views"]:
