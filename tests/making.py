@@ -13,10 +13,11 @@ from PIL import Image
 from scipy.cluster.vq import kmeans, vq
 
 from imgsweep.dataset.survey import Survey
+from imgsweep.errors import UnreadableImage
 from imgsweep.explore.originals import stretched
 from imgsweep.pipeline.levels import to_levels
 from imgsweep.reading.dataset import Dataset
-from imgsweep.reading.decode import REDUCED_SIDE, flatten, read_raw, read_shard
+from imgsweep.reading.decode import read_shard
 from imgsweep.reading.readable import drop_unreadable
 
 LOSSY_SETTINGS = {  # stated, as the encoders' defaults change between releases
@@ -92,7 +93,11 @@ def of_labels(labels, *, parts=None, groups=None):
 
 def decode(data, scale=None):
     """One file's pixels as a sweep's features get them."""
-    pixels = flatten(read_raw(data, side=REDUCED_SIDE)[0][np.newaxis])
+    errors = {}
+    batches = list(read_shard([data], errors))
+    if errors:
+        raise UnreadableImage(errors[0])
+    pixels = batches[0].pixels
     return (to_levels(pixels, [scale]) if scale and pixels.dtype != np.uint8 else stretched(pixels))[0]
 
 

@@ -17,13 +17,13 @@ import numpy as np
 from imgsweep.errors import UnreadableImage
 from imgsweep.matrix import runs
 from imgsweep.reading.decoders import jpeg2000
-from imgsweep.reading.decoders.alpha import LUMA, grey, lay_on_ground, opacity_of
+from imgsweep.reading.decoders.alpha import LUMA, lay_on_ground, opacity_of
 from imgsweep.reading.decoders.decoded import PICTURE_MODES, Decoded, blaming, check_size, mode_of
 from imgsweep.reading.decoders.pictures import read_picture
 from imgsweep.reading.decoders.settings import lenient
 from imgsweep.reading.decoders.small import read_small
 
-__all__ = ["LUMA", "Batch", "Undecoded", "flatten", "grey", "has_alpha", "opacity_of", "read_raw", "read_shard"]
+__all__ = ["LUMA", "Batch", "Undecoded", "has_alpha", "opacity_of", "read_raw", "read_shard"]
 
 Undecoded = Sequence[bytes] | np.ndarray
 
@@ -92,11 +92,6 @@ def read_raw(data: bytes, *, side: int | None) -> tuple[np.ndarray, tuple[int, i
 def has_alpha(pictures: np.ndarray) -> bool:
     """For what `read_raw` gives. A Batch has none, whatever its number of bands."""
     return pictures.shape[-1] in (2, 4)
-
-
-def flatten(pictures: np.ndarray) -> np.ndarray:
-    """A stack of what `read_raw` gives, made opaque."""
-    return lay_on_ground(pictures) if has_alpha(pictures) else pictures
 
 
 def _is_dicom(start: bytes) -> bool:

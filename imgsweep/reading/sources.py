@@ -10,7 +10,6 @@ from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from imgsweep.errors import InputError
 from imgsweep.names import in_natural_order, printable, some
@@ -93,11 +92,6 @@ def open_images(paths: Sequence[str | Path], include: Sequence[str] = (), exclud
         skipped=found.unreadable_folders(),
     )
     return drop_faulty(dataset, found.faults)
-
-
-def from_arrays(images: ArrayLike, labels: ArrayLike | None = None) -> Dataset:
-    """Images shaped (n, height, width[, bands]), with numbers or text as labels."""
-    return check_classes(join_parts({TRAIN: (images, labels)}, source="the array"), "the array")
 
 
 def _expanded(path: str | Path) -> Path:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -48,3 +49,16 @@ def test_odd_bytes_in_paths_and_a_thin_image(tmp_path):
     imgsweep("export", data / "out", "--jobs", 1, "--store", home / ".imgsweep", cwd=tmp_path)
     assert "holds a sweep" in imgsweep("evaluate", data / "out", data, "--out", data / "out", cwd=home, status=2).stderr
     assert (data / "out/model-trial-0.imgsweep").read_bytes() == (data / "out/model.imgsweep").read_bytes()
+
+
+def test_predict_never_loses_earlier_answers(tmp_path):
+    model = Path(__file__).parents[1] / "fixtures/format-1/knn.imgsweep"
+    write(write(tmp_path, "good.png"), "bad.png", content=b"not a picture")
+    edited = b"image,predicted,confidence\nold.png,my own correction,\n"
+    write(tmp_path, "p.csv", content=edited)
+    imgsweep("predict", model, "bad.png", "--out", "p.csv", cwd=tmp_path, status=1)
+    assert [path.read_bytes() for path in tmp_path.glob("*.csv")] == [edited]
+    imgsweep("predict", model, "good.png", "--out", "p.csv", cwd=tmp_path)
+    assert [row["image"] for row in read_csv(tmp_path / "p.csv")] == ["good.png"]
+    assert (tmp_path / "p.earlier-1.csv").read_bytes() == edited
+    assert "is a folder" in imgsweep("predict", model, "good.png", "--out", ".", cwd=tmp_path, status=2).stderr

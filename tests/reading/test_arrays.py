@@ -13,7 +13,8 @@ from imgsweep.errors import InputError
 from imgsweep.reading.dataset import TEST, TRAIN
 from imgsweep.reading.files import File
 from imgsweep.reading.idx import read_idx
-from imgsweep.reading.sources import from_arrays, open_dataset, open_images
+from imgsweep.reading.memory import from_images
+from imgsweep.reading.sources import open_dataset, open_images
 from tests.making import idx, labelled, write
 
 IMAGES = np.arange(4 * 5 * 6, dtype=np.uint8).reshape(4, 5, 6)
@@ -91,8 +92,8 @@ def test_npz_is_never_unpickled(tmp_path):
 
 
 def test_channels_first_and_booleans():
-    assert from_arrays(np.zeros((2, 3, 8, 9))).images.shape == (2, 8, 9, 3)
-    assert from_arrays(IMAGES > 3).images.max() == 255
+    assert from_images(np.zeros((2, 3, 8, 9))).images.shape == (2, 8, 9, 3)
+    assert from_images(IMAGES > 3).images.max() == 255
 
 
 @pytest.mark.parametrize(
@@ -100,14 +101,14 @@ def test_channels_first_and_booleans():
     [
         (np.zeros((4, 784)), None, r"shape \(4, 784\)"),
         (np.zeros((0, 5, 5)), None, "shape"),
-        ([np.zeros((2, 2)), np.zeros((3, 3))], None, "differ in size"),
+        ([[[0, 0], [0]]], None, "differ in size"),
         (IMAGES, np.eye(4), "one for each image"),
         (IMAGES, [0, 1, np.nan, 1], "nan among its labels"),
     ],
 )
 def test_wrong_arrays_are_explained(images, labels, problem):
     with pytest.raises(InputError, match=problem):
-        from_arrays(images, labels)
+        from_images(images, labels)
 
 
 def test_a_folder_with_one_npz_is_filtered_like_the_file(tmp_path):

@@ -17,7 +17,8 @@ from imgsweep.explore.originals import read_picture
 from imgsweep.pipeline.levels import Levels, to_levels
 from imgsweep.previews import thumbnail
 from imgsweep.reading.decode import read_image, read_raw, read_shard
-from imgsweep.reading.sources import from_arrays, open_images
+from imgsweep.reading.memory import from_images
+from imgsweep.reading.sources import open_images
 from tests.making import decode, encode, in_256_colours, photo, survey_of, surveyed, write
 
 KINDS = ["PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP", "PPM", "AVIF", "JPEG2000"]
@@ -114,7 +115,7 @@ def test_deep_images_keep_their_values(tmp_path, ending, dtype, top, channels):
 
 def test_values_that_are_not_numbers():
     images = np.array([[[1.5, np.nan, 3.5]], [[np.nan] * 3]])
-    dataset, survey, _ = surveyed(from_arrays(images))
+    dataset, survey, _ = surveyed(from_images(images))
     levels = Levels.fit(survey)
     assert ([image.path for image in dataset.skipped], levels.params["ranges"]) == (["1"], [[1.5, 3.5]])
     assert levels.apply(dataset.images[..., np.newaxis])[0].ravel().tolist() == [0, 0, 255]

@@ -9,7 +9,7 @@ from imgsweep import sweep
 from imgsweep.dataset.look import Look
 from imgsweep.pipeline.decoding import Decoder
 from imgsweep.pipeline.levels import Levels
-from imgsweep.reading.sources import from_arrays
+from imgsweep.reading.memory import from_images
 from imgsweep_orchestrator.output.evidence import Evidence
 from imgsweep_orchestrator.output.report import write_report
 from imgsweep_orchestrator.output.results import Results
@@ -66,7 +66,7 @@ def rewritten(folder, out, **changes):
     """A report of a run's results with some keys changed, and none of its images."""
     results = read_results(folder) | {"duplicates": [], "relatives": [], "weakest": [], "suspects": 0} | changes
     look = Look(count=3, width=1, height=1, same_size=True, colour=False)
-    dataset = from_arrays(np.zeros((3, 1, 1), np.uint8), HOSTILE)
+    dataset = from_images(np.zeros((3, 1, 1), np.uint8), HOSTILE)
     evidence = Evidence(dataset, look, Decoder.of(), Levels.of_bytes(), lambda rows: {})
     write_report(out / "report.html", Results(**results), evidence, out)
     return out
