@@ -116,6 +116,13 @@ def test_dim_arrays_of_two_classes_with_no_test_set(open_report, home):
     assert page.eval_on_selector("#classes img", "(image) => getComputedStyle(image).imageRendering") == "pixelated"
 
 
+def test_rows_of_ready_features_are_listed_without_pictures(open_report, home):
+    rows = np.random.default_rng(0).normal(size=(40, 5))
+    page = open_report(run(home, "ready", (rows, ["a", "b"] * 20), features="values", models="knn k=1"))
+    assert page.locator("#suspects figure").count() > 0
+    assert page.locator("img, .absent").count() == 0
+
+
 def test_no_folds_and_a_cached_run(open_report, home):
     for _ in range(2):
         folder = run(home, "no-folds", models=["knn k=1", "gaussian c=100"], folds=0)

@@ -137,7 +137,7 @@ def weakest(results: Results) -> str | None:
 
 
 def class_score(score: ClassScore) -> str:
-    return f"{score.name} {score.right / score.images:.0%} ({score.right:,} of {score.images:,})"
+    return f"{score.name!r} {score.right / score.images:.0%} ({score.right:,} of {score.images:,})"
 
 
 def rivals(results: Results) -> list[str]:

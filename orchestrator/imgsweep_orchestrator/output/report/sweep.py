@@ -76,7 +76,7 @@ def write_sweep_report(path: Path, results: Results, evidence: Evidence, folder:
         duplicates=sets.shown_sets(results.duplicates, row_of, dataset.classes),
         relatives=sets.shown_sets(relatives, row_of, dataset.classes),
     )
-    means, averaged = thumbnails.class_means(evidence, members)
+    means, averaged = ([], 0) if results.data.columns else thumbnails.class_means(evidence, members)
     data = {"means": means, **trials.to_json(results, folder)}
     write_page(
         path,
@@ -103,6 +103,7 @@ def _images(results: Results, evidence: Evidence, exhibits: Exhibits, *, room: i
     album = Album.of(evidence.dataset, exhibits.by_importance())
     data = {
         "classes": evidence.dataset.classes,
+        "pictured": not results.data.columns,  # rows of ready features have nothing to look at
         "sizes": results.data.class_sizes,
         "matrices": [mistakes.to_json(one, results, album) for one in exhibits.matrices],
         "suspects": [[row, exhibits.suspects[row]] for row in album.among(exhibits.suspects)],
@@ -110,14 +111,17 @@ def _images(results: Results, evidence: Evidence, exhibits: Exhibits, *, room: i
         "relatives": [{"rows": album.among(one.rows), "tally": one.tally} for one in exhibits.relatives],
     }
     room -= len(json.dumps([data, album.to_json({})]))
+    pictures = {} if results.data.columns else _pictures(evidence, exhibits, album, room=room)
+    samples = [[row for row in rows if row in pictures] for rows in exhibits.samples]
+    return {**data, "samples": samples, "images": album.to_json(pictures)}
+
+
+def _pictures(evidence: Evidence, exhibits: Exhibits, album: Album, *, room: int) -> dict[int, str]:
     close = dict.fromkeys(exhibits.to_judge(), thumbnails.CLOSE_SIDE)
     foremost = exhibits.foremost()
     side = thumbnails.largest_side(evidence, foremost, others=len(close) - len(foremost), room=room * 4 // 5)
     close |= dict.fromkeys(foremost, side)
-    sides = {row: close.get(row, thumbnails.SIDE) for row in album.entries}
-    pictures = thumbnails.thumbnails(evidence, sides, room=room)
-    samples = [[row for row in rows if row in pictures] for rows in exhibits.samples]
-    return {**data, "samples": samples, "images": album.to_json(pictures)}
+    return thumbnails.thumbnails(evidence, {row: close.get(row, thumbnails.SIDE) for row in album.entries}, room=room)
 
 
 def _samples(evidence: Evidence, members: list[np.ndarray]) -> list[list[int]]:

@@ -47,7 +47,7 @@ function gallery(title, entries, first) {
   const holder = element("div.gallery", {});
   const pages = pager(holder, first, (index) => {
     const { name, label } = imageAt(entries[index].row);
-    return element("figure", {}, enlargeButton(title, entries, index),
+    return element("figure", {}, DATA.pictured && enlargeButton(title, entries, index),
       element("figcaption", {}, labelLines(label, entries[index].predicted), element("span.small", {}, name)));
   }, { printed: first });
   pages.show([...entries.keys()]);
