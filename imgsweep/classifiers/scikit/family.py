@@ -80,7 +80,7 @@ def _settings(estimator: Any) -> Params:
 
 def _argument(value: Any) -> Any:
     """sklearn.NAME stands for such a classifier, and sklearn.A+sklearn.B for a list of named ones."""
-    names = value.split("+") if isinstance(value, str) else []
+    names = value.split("+") if str(value).startswith("sklearn.") else []
     if not names or not all(name in listed() for name in names):
         return python_value(value)
     made = [(name.partition(".")[2], listed()[name].load()()) for name in names]
