@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 from tests.support import ENVIRONMENT, write_class_folders
@@ -36,11 +37,14 @@ def test_the_notebook_runs_in_a_real_kernel_and_says_little(tmp_path):
     assert any("<progress" in html for html in redrawn) and "<progress" not in shown
 
 
-def test_the_manuals_python_runs(tmp_path):
+@pytest.mark.usefixtures("run")
+def test_the_manuals_python_runs(tmp_path, monkeypatch):
     write_class_folders(tmp_path / "photos", each=12)
-    (tmp_path / "manual.py").write_text(python_of("python.md"), encoding="utf-8")
-    done = subprocess.run([sys.executable, "manual.py"], cwd=tmp_path, env=ENVIRONMENT, capture_output=True, text=True)
-    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "__main__"}
+    exec(python_of("python.md"), names)
+    assert {row["status"] for row in names["results"].table} == {"ok"}
+    assert names["rows"].shape == (36, 10) and names["search"].best_score_ > 0.6
 
 
 def test_a_type_checker_accepts_the_manuals_python_and_refuses_a_mistake(tmp_path):
@@ -48,6 +52,7 @@ def test_a_type_checker_accepts_the_manuals_python_and_refuses_a_mistake(tmp_pat
     (tmp_path / "plugins.py").write_text(python_of("plugins.md"), encoding="utf-8")
     (tmp_path / "mistake.py").write_text("import imgsweep\nimgsweep.sweep('digits').model.predict('a.png') + 1")
     files = [*tmp_path.glob("*.py"), ROOT / "examples" / "plugin" / "imgsweep_rings.py"]
-    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", *files]
+    command = [sys.executable, "-m", "mypy", *files]
     lines = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()
-    assert [Path(line.split(".py:")[0]).name for line in lines if ": error:" in line] == ["mistake"], lines
+    blamed = {Path(line.split(".py:")[0]).name for line in lines if ": error:" in line}
+    assert blamed & {file.stem for file in files} == {"mistake"}, lines

@@ -10,7 +10,8 @@ from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays
 
 CHECKED_ROWS = 200
-AGREEMENT = 0.95  # of those rows: float32 may settle a near tie the other way
+SAME_LABELS, SAME_SCORES = 0.99, 0.95  # shares of those rows: float32 may settle a near tie the other way
+BY_PROBABILITIES = ("BaggingClassifier", "QuadraticDiscriminantAnalysis")
 # Their graphs fail to run, or give other answers.
 UNSOUND = ("CategoricalNB", "GaussianProcessClassifier", "RadiusNeighborsClassifier", "TunedThresholdClassifierCV")
 
@@ -53,7 +54,7 @@ def converted(estimator: Any, x: np.ndarray, classes: int) -> Arrays:
         close = np.isclose(ours, theirs, rtol=0.01, atol=0.05 * theirs.std()).all(axis=1)
     except Exception as error:  # each converter has errors of its own
         raise FitError(f"skl2onnx failed on it ({str(error).strip().splitlines()[0][:200]})") from error
-    if np.mean(close & (ours.argmax(axis=1) == theirs.argmax(axis=1))) < AGREEMENT:
+    if close.mean() < SAME_SCORES or np.mean(ours.argmax(axis=1) == theirs.argmax(axis=1)) < SAME_LABELS:
         raise FitError("the graph that skl2onnx makes of it gives other answers")
     return state
 
@@ -69,9 +70,9 @@ def _options(estimator: Any, *, raw: bool) -> dict[int, dict[str, bool]]:
 
 
 def _has_raw_scores(estimator: Any) -> bool:
-    """Unlike probabilities, they never saturate. The graphs of two kinds give probabilities whatever is asked."""
+    """Unlike probabilities, they never saturate. But the graphs of a few kinds are right only with probabilities."""
     last = _last(estimator)
-    lost = type(last).__name__ == "QuadraticDiscriminantAnalysis" or getattr(last, "probability", None) is True
+    lost = type(last).__name__ in BY_PROBABILITIES or getattr(last, "probability", None) is True
     return hasattr(estimator, "decision_function") and not lost
 
 
