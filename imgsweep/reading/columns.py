@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from imgsweep.errors import InputError
@@ -16,8 +17,7 @@ _LIKELY_LABEL_HEADING = re.compile(r"classlabel|choice|emotion")  # where there 
 _SPLIT_HEADING = re.compile(r"split|subset|partition|(data)?set|usage")
 _GROUP_HEADING = re.compile(r"group(id)?")
 _LABEL_STUDIO_HEADING = re.compile(r"annotationid|annotator|agreement|createdat|updatedat|leadtime")
-_YES = re.compile(r"1([.,]0*)?(e\+?0+)?|true", re.IGNORECASE)
-_NO = re.compile(r"0([.,]0*)?(e\+?0+)?|false|", re.IGNORECASE)
+_MARK_WORDS = {"true": "1", "false": "0", "": "0"}
 _STRUCTURE = re.compile(r"""\[?\{".*\}\]?$|\[("[^"]*"|'[^']*'|\d+), .*\]$""")  # JSON, or a list of several
 
 
@@ -142,11 +142,11 @@ class Table:
     def _holds_marks(self, column: int) -> bool:
         """Nearly every cell is 0 or 1. A row of totals is allowed for."""
         cells = Counter(row[column] for row in self.rows.values())
-        others = sum(count for cell, count in cells.items() if not (_YES.fullmatch(cell) or _NO.fullmatch(cell)))
+        others = sum(count for cell, count in cells.items() if _mark(cell) not in (0, 1))
         return 20 * others <= len(self.rows)
 
     def _marked(self, row: list[str], marks: list[int]) -> list[str]:
-        return [self.headings[at] for at in marks if row[at] != "0" and _YES.fullmatch(row[at])]
+        return [self.headings[at] for at in marks if _mark(row[at]) == 1]
 
     def _split_column(self, taken: Collection[int]) -> int | None:
         """The column headed "split", or one with a vaguer heading whose values are parts."""
@@ -154,6 +154,15 @@ class Table:
             cells = self.values(at)
             if at not in taken and cells and (key(self.headings[at]) == "split" or None not in map(part_named, cells)):
                 return at
+        return None
+
+
+@lru_cache(maxsize=64)
+def _mark(cell: str) -> float | None:
+    """The number in a one-hot column, however a spreadsheet wrote it."""
+    try:
+        return float(_MARK_WORDS.get(cell.lower(), cell).replace(",", "."))
+    except ValueError:
         return None
 
 

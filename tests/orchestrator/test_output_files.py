@@ -3,7 +3,6 @@
 import csv
 import io
 import os
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Barrier
@@ -16,8 +15,7 @@ from imgsweep.errors import InputError
 from imgsweep_orchestrator.output.drafts import output_file
 from imgsweep_orchestrator.output.folder import EVALUATION_FILES, SWEEP_FILES, check_folder, run_folder
 from imgsweep_orchestrator.text import cell, write_rows
-
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs links, pipes or /dev")
+from tests.windows import posix_only
 
 
 def deliver(path, text):

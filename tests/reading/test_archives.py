@@ -1,6 +1,7 @@
 import os
 import pickle
 import shutil
+import sys
 import tarfile
 
 import pytest
@@ -10,6 +11,7 @@ from imgsweep.reading import archives
 from imgsweep.reading.files import read_files
 from imgsweep.reading.sources import open_dataset, open_images
 from tests.making import labelled, write
+from tests.windows import posix_only
 
 PETS = ["pets/café/1.png", "pets/café/2.png", "pets/dog/1.png", "pets/dog/._1.png"]
 
@@ -18,7 +20,10 @@ PETS = ["pets/café/1.png", "pets/café/2.png", "pets/dog/1.png", "pets/dog/._1.
 def test_a_tar_reads_as_its_folder(tmp_path, kind):
     folder = write(tmp_path / "all", *PETS)
     os.link(folder / PETS[0], folder / "pets/dog/2.png")
-    (folder / "pets/dog/3.png").symlink_to("../café/2.png")
+    if sys.platform == "win32":  # where a symbolic link takes a privilege
+        shutil.copy(folder / PETS[1], folder / "pets/dog/3.png")
+    else:
+        (folder / "pets/dog/3.png").symlink_to("../café/2.png")
     (folder / "pets/owl").mkdir()
     path = shutil.make_archive(tmp_path / "alone/pets", kind, folder)
     packed, plain = open_dataset(path), open_dataset(folder)
@@ -27,6 +32,7 @@ def test_a_tar_reads_as_its_folder(tmp_path, kind):
     assert len(open_images([path])) == len(open_dataset(tmp_path / "alone")) == 5
 
 
+@posix_only
 def test_a_link_never_leads_out_of_the_archive(tmp_path):
     folder = write(tmp_path / "all", *PETS)
     (folder / "pets/café/3.png").symlink_to(write(tmp_path, "outside.png") / "outside.png")

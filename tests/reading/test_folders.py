@@ -14,6 +14,7 @@ from imgsweep.reading.dataset import TEST, TRAIN, VAL, Skipped
 from imgsweep.reading.files import File, read_files
 from imgsweep.reading.sources import open_dataset, open_images
 from tests.making import encode, labelled, photo, surveyed, write
+from tests.windows import posix_only
 
 PETS = ["cat/1.png", "cat/2.png", "dog/1.png", "dog/2.png"]
 
@@ -31,6 +32,7 @@ def test_other_files_and_loose_images_are_reported(tmp_path):
     assert dataset.notes == ["Ignored 2 files of other types (.nii)."]
 
 
+@posix_only
 def test_any_spelling_of_a_name_is_read(tmp_path):
     names = ["a/1.JPG", "a/2.jpeg", "a/with space.jpg", '<script>/é,"q".png', "=1+1/猫.PNG"]
     dataset, _, look = surveyed(open_dataset(write(tmp_path, *names)))  # every one holds a PNG
@@ -38,6 +40,7 @@ def test_any_spelling_of_a_name_is_read(tmp_path):
     assert (dataset.classes, look.count) == (["<script>", "=1+1", "a"], 5)
 
 
+@posix_only
 def test_a_name_that_is_not_utf8_can_be_printed(tmp_path):
     write(tmp_path, *PETS)
     shutil.copy(tmp_path / PETS[0], tmp_path / "cat" / os.fsdecode(b"caf\xe9.png"))
@@ -50,6 +53,7 @@ def test_natural_order(tmp_path):
     assert (dataset.names, dataset.classes, dataset.labels.tolist()) == (names, ["1", "2", "10"], [0, 0, 1, 1, 2])
 
 
+@posix_only
 def test_wrappers_deep_images_and_links(tmp_path):
     write(tmp_path, "data/all/cat/2024/may/1.png", "data/all/dog/1.png", "elsewhere/1.png")
     (tmp_path / "data/all/owl").symlink_to(tmp_path / "elsewhere")
@@ -106,6 +110,7 @@ def test_masks_beside_photos_are_ambiguous(tmp_path):
         open_dataset(tmp_path, include=["*.gif"])
 
 
+@posix_only
 def test_bad_files_are_skipped_with_their_reasons(tmp_path):
     write(tmp_path, *PETS, "cat/3.png", "dog/3.png")
     write(tmp_path, "cat/cut.jpg", content=encode(photo(0, (400, 400)), "JPEG")[:-3000])

@@ -51,7 +51,11 @@ def test_a_missing_file_is_skipped_with_its_label_and_group(tmp_path):
     paths = np.array([str(write(tmp_path, "1.png") / name) for name in ("gone.png", "1.png", "1.png")])
     dataset = from_images(paths, [1, 1, 2], [0, 1, 2])
     assert (dataset.labels.tolist(), dataset.groups.tolist()) == ([0, 1], [1, 2])
-    assert dataset.skipped[0].reason == "no such file or directory"
+    assert dataset.skipped[0].reason in (
+        "no such file or directory",
+        "file not found",
+        "the system cannot find the file specified",
+    )
 
 
 @pytest.mark.parametrize(

@@ -217,7 +217,7 @@ def test_a_table_in_each_parts_folder(tmp_path, name, text):
 
 
 @pytest.mark.parametrize(
-    ("yes", "no"), [("1", "0"), ("1.0", "0.0"), ("1.0E+00", "0.0E+00"), (" 1", " 0"), ("TRUE", "FALSE"), ("1", "")]
+    ("yes", "no"), [("1", "0"), ("1.0", "0.0"), ("10e-1", "0.0E+00"), (" 1", " 0"), ("TRUE", "FALSE"), ("1", "")]
 )
 def test_one_hot_labels(folder, yes, no):
     classes = ["007", "NA", "crème"]

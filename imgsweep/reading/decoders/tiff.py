@@ -44,7 +44,7 @@ def read_tiff(data: bytes) -> Decoded | None:
         if series.dtype.kind not in "buif":
             raise UnreadableImage(f"its values are {series.dtype}, not real numbers")
         end = max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
-        if end > len(data) and page.compression != COMPRESSION.NONE:  # some codecs would pad it
+        if end > len(data) and (page.is_tiled or page.compression != COMPRESSION.NONE):  # these would be padded
             raise UnreadableImage("truncated TIFF")
         pixels = _middle_plane(source.asarray(maxworkers=1), axes)
         notes = []
