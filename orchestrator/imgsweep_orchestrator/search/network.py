@@ -36,7 +36,8 @@ class NetworkUse:
 def network_features(bench: Bench, best: Attempt, allowance: Allowance) -> tuple[NetworkUse | None, list[Choice]]:
     """The network alone and joined with the best cheap feature, if they are to be tried."""
     bank = bench.bank
-    networks = [parse_features(spec).choices()[0] for spec in default_networks(bank.images.look)]
+    specs = default_networks(bank.images.look, finest=allowance.by_clock)
+    networks = [parse_features(spec).choices()[0] for spec in specs]
     if not networks:
         return None, []
     works = [(bank.extractors(network)[0].cost or 0) * len(bank.in_use) for network in networks]
