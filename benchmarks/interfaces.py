@@ -58,7 +58,7 @@ def functions(inputs, home):
     for case in ("corel", "fashion-knn"):
         config = CASES[case].write_config(inputs, home)
         function = typical_seconds(
-            [sys.executable, "-c", f"import orchestrator as o; o.sweep(config='{config}')"], home
+            [sys.executable, "-c", f"import imgsweep as o; o.sweep(config='{config}')"], home
         )
         command = typical_seconds([IMGSWEEP, "run", "--config", config], home)
         print(f"sweep() on {case}: {function:.2f} s; the command {command:.2f} s")

@@ -3,6 +3,7 @@
 import csv
 import shutil
 import time
+from itertools import product, starmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -77,8 +78,8 @@ class Quality:
             searched = self.run(name, test_size=0)
             look = Look(**{key: searched["data"][key] for key in ("count", "width", "height", "same_size", "colour")})
             cheap = [parse_features(spec).choices()[0] for spec in default_features(look)]
-            [network] = parse_features(default_networks(look)[0]).choices()
-            features = [str(one) for one in (*cheap, network, *(joined(network, other) for other in cheap))]
+            networks = [parse_features(spec).choices()[0] for spec in default_networks(look)]
+            features = [str(one) for one in (*cheap, *networks, *starmap(joined, product(networks, cheap)))]
             config = (self.home / "out" / "sweep.toml").read_text().replace("dropped = true", "")
             lines = ["bernoulli", "gaussian", "knn weights=distance", "logistic class_weight=balanced"]
             opened = {str(Choice.from_json(trial["feature"])) for trial in searched["trials"]}

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from imgsweep.pipeline.model import Model
     from imgsweep_orchestrator.api import Sweep
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports to its makers, even with --offline
 
