@@ -57,9 +57,7 @@ def commands(inputs, home):
 def functions(inputs, home):
     for case in ("corel", "fashion-knn"):
         config = CASES[case].write_config(inputs, home)
-        function = typical_seconds(
-            [sys.executable, "-c", f"import imgsweep as o; o.sweep(config='{config}')"], home
-        )
+        function = typical_seconds([sys.executable, "-c", f"import imgsweep; imgsweep.sweep(config='{config}')"], home)
         command = typical_seconds([IMGSWEEP, "run", "--config", config], home)
         print(f"sweep() on {case}: {function:.2f} s; the command {command:.2f} s")
     predict = f"import imgsweep; imgsweep.load('run').predict('{inputs.path('small-files')}')"

@@ -124,13 +124,20 @@ def _read_scientific(data: bytes, version: int) -> Decoded | None:
 
 
 def _describe_array(pixels: np.ndarray, version: int) -> Decoded:
-    """Two or four channels of bytes are LA or RGBA, as Pillow gives them. Those of other types are measurements."""
+    """Two or four channels of bytes are LA or RGBA, as Pillow gives them. Most others are measurements."""
     channels = pixels.shape[2]
-    if has_alpha(pixels) and (version == 1 or pixels.dtype == np.uint8):
+    if has_alpha(pixels) and (version == 1 or pixels.dtype == np.uint8 or _ends_in_opacity(pixels)):
         mode = PICTURE_MODES[channels]
-        note = f"Arrays of {channels} channels of bytes are read as {mode}. Give them as uint16 if all are bands."
+        note = f"Arrays of {channels} channels are read as {mode}. Give them as uint16 if all are bands."
         return Decoded(pixels=pixels, format="array", mode=mode, alpha=True, note=note)
     return Decoded(pixels=pixels, format="array", mode=mode_of(channels))
+
+
+def _ends_in_opacity(pixels: np.ndarray) -> bool:
+    """As Matplotlib reads a PNG: floats from 0 to 1, whose last channel is mostly exactly opaque or clear."""
+    last = pixels[..., -1]
+    is_shares = pixels.dtype.kind == "f" and pixels.min() >= 0 and pixels.max() == last.max() == 1
+    return bool(is_shares and np.mean((last == 0) | (last == 1)) > 0.5)
 
 
 _Stack = tuple[np.ndarray, np.ndarray, Decoded]  # pixels, positions, and the first image, which stands for all

@@ -249,3 +249,10 @@ def test_threads_that_decode_together_restore_the_settings():
 
 def raw_bytes(pixels):
     return pixels if pixels.dtype == np.uint8 else to_levels(pixels, [(0, 65535)])
+
+
+def test_floats_are_rgba_only_if_their_last_channel_is_plainly_opacity():
+    measured = np.random.default_rng(0).random((2, 8, 8, 4), np.float32)
+    opaque = np.concatenate([measured[..., :3], np.ones((2, 8, 8, 1), np.float32)], axis=3)
+    np.testing.assert_array_equal(next(read_shard(measured, {})).pixels, measured)
+    np.testing.assert_array_equal(next(read_shard(opaque, {})).pixels, measured[..., :3])
