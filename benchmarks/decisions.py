@@ -155,7 +155,7 @@ class Decisions:
 
     def onnx(self):
         """Each family's ONNX file beside its model, on tiles and photos of many sizes."""
-        for feature, name in (("pixels", "tile/by-tile.csv"), ("pixels", "corel1k"), ("dino", "tile/by-tile.csv")):
+        for feature, name in (("pixels", "corel1k"), ("dino", "tile/by-tile.csv")):
             out, results = self.run(name, f"onnx-{feature}-{name[:4]}", features=feature, models=list(FAMILIES))
             files = self.sample(name, 2 * self.args.count)
             sides = self.rng.integers(20, 500, (len(files), 2)).tolist()

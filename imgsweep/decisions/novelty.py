@@ -28,8 +28,11 @@ class Novelty(Stage):
     """It looks at the `columns` of the joined features. An image whose distance is over the `limit` is unknown."""
 
     @classmethod
-    def fit(cls, x: Matrix, labels: np.ndarray, specimens: np.ndarray, among: np.ndarray) -> Self:
-        """The limit comes from each row's distance to other specimens. `among` are the columns to choose from."""
+    def fit(cls, x: Matrix, labels: np.ndarray, specimens: np.ndarray, among: np.ndarray, *, checks: int = 1) -> Self:
+        """The limit comes from each row's distance to other specimens. `among` are the columns to choose from.
+
+        A model with several such `checks` shares out among them what they may cost.
+        """
         references, others = _draw(labels, specimens, np.random.default_rng(0))
         columns = among
         if len(among) > MOST_COLUMNS:
@@ -50,7 +53,7 @@ class Novelty(Stage):
         distances = unit**2 * _left_out(rows @ axes.T / np.sqrt(squares + RIDGE), specimens[references])
         if len(others):
             distances = np.concatenate([distances, cls("novelty", 1, {"limit": 1.0}, arrays).apply(x[others])])
-        return cls("novelty", 1, {"limit": _limit(np.sqrt(distances.clip(1e-4 * unit**2))) ** 2}, arrays)
+        return cls("novelty", 1, {"limit": _limit(np.sqrt(distances.clip(1e-4 * unit**2)), checks) ** 2}, arrays)
 
     def apply(self, x: Matrix) -> np.ndarray:
         """Over 1 for an image that is unknown."""
@@ -92,11 +95,10 @@ def _left_out(whitened: np.ndarray, specimens: np.ndarray) -> np.ndarray:
     return distances
 
 
-def _limit(values: np.ndarray) -> float:
+def _limit(values: np.ndarray, checks: int) -> float:
     """What the ordinary share of new values exceed, if the tail is exponential. Few values give a wider limit."""
     count = min(max(round(TAIL_SHARE * len(values)), SHORTEST_TAIL), len(values) - 1)
     start, *tail = np.sort(values)[-count - 1 :]
-    rarer = (
-        (count + 1) / (len(values) + 1) / np.interp(len(values), list(ORDINARY_SHARE), list(ORDINARY_SHARE.values()))
-    )
+    share = np.interp(len(values), list(ORDINARY_SHARE), list(ORDINARY_SHARE.values())) / checks
+    rarer = (count + 1) / (len(values) + 1) / share
     return float(1.001 * start + np.sum(tail - start) * (rarer ** (1 / count) - 1))

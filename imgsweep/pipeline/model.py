@@ -12,6 +12,7 @@ from imgsweep.classifiers.base import Verdict
 from imgsweep.decisions.calibration import Calibration
 from imgsweep.decisions.deciding import Calibrator, Decided, decide
 from imgsweep.decisions.frames import FrameCheck
+from imgsweep.decisions.glance import Glance
 from imgsweep.decisions.novelty import Novelty
 from imgsweep.decisions.threshold import Threshold
 from imgsweep.decisions.vitals import vitals
@@ -119,11 +120,16 @@ class Model:
     def classify(self, shard: Undecoded, *, probabilities: bool = False) -> Answers:
         levels, novelty = self.only(Levels), np.zeros(len(shard))
 
-        def check_frames(batch: Batch) -> None:
-            for check in [] if levels.refusal(batch.pixels) else self.every(FrameCheck):
-                novelty[batch.positions[check.apply(vitals(levels.apply(batch.pixels)[0]))]] = np.inf
+        def check_pixels(batch: Batch) -> None:
+            if levels.refusal(batch.pixels):
+                return
+            pixels, _ = levels.apply(batch.pixels)
+            for glance in self.every(Glance):
+                novelty[batch.positions] = glance.apply(pixels)
+            for check in self.every(FrameCheck):
+                novelty[batch.positions[check.apply(vitals(pixels))]] = np.inf
 
-        extracted = extract(shard, self.only(Decoder), levels, self.every(Extractor), onlookers=[check_frames])
+        extracted = extract(shard, self.only(Decoder), levels, self.every(Extractor), onlookers=[check_pixels])
         novelty[list(extracted.misfits)] = np.inf
         errors = extracted.errors | extracted.refusals
         answers = Answers(

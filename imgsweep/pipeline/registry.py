@@ -4,6 +4,7 @@ from imgsweep.classifiers import FAMILIES
 from imgsweep.decisions.calibration import Calibration
 from imgsweep.decisions.confidence import Confidence
 from imgsweep.decisions.frames import FrameCheck
+from imgsweep.decisions.glance import Glance
 from imgsweep.decisions.memory import Memory
 from imgsweep.decisions.novelty import Novelty
 from imgsweep.decisions.threshold import Threshold
@@ -28,6 +29,7 @@ STAGES: dict[tuple[str, int], type[Stage]] = {
     ("calibration", 1): Calibration,
     ("threshold", 1): Threshold,
     ("novelty", 1): Novelty,
+    ("glance", 1): Glance,
     ("frames", 1): FrameCheck,
     ("memory", 1): Memory,
 }

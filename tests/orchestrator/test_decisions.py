@@ -167,3 +167,24 @@ def test_a_winner_with_no_onnx_form_gives_way(tmp_path, features, saved):
         in imgsweep("export", "run", "--trial", 0, "--out", "0.onnx", cwd=tmp_path, status=2).stderr
     )
     assert [path.name for path in tmp_path.glob("*.onnx")] == ["model.onnx"]
+
+
+def test_training_images_alone_give_no_headline(home, tmp_path):
+    trained = [row for row in read_csv(home / "run" / "predictions.csv") if row["split"] == "train"]
+    for row in trained[:50]:  # of two classes
+        (tmp_path / "old" / row["label"]).mkdir(parents=True, exist_ok=True)
+        shutil.copy(home / "photos" / row["image"], tmp_path / "old" / row["image"])
+    done = imgsweep(
+        "evaluate", home / "run", "old", "--out", "out", "--fail-under", 0.1, *QUICK, cwd=tmp_path, status=3
+    )
+    assert read_results(tmp_path / "out")["trials"][0]["test"] is None
+    assert "All of these images are training images" in done.stdout and "owl" not in done.stdout
+
+
+def test_strangers_that_the_feature_cannot_see_are_unknown(tmp_path):
+    rng, labels = np.random.default_rng(0), np.arange(120) % 2
+    images = np.stack([striped_image(rng, kind) // 2 + 32 for kind in labels])
+    results = library.sweep((images, labels), "hog", "knn k=3", out=tmp_path / "run", store=tmp_path / "store", jobs=1)
+    model = library.load(tmp_path / "run")
+    assert results["unknown"] == model.predict(images).count("(unknown)") == 0
+    assert set(model.predict(images + 96)) == {"(unknown)"}  # with the very same gradients

@@ -7,12 +7,14 @@ from itertools import pairwise
 import numpy as np
 
 from imgsweep.dataset.relatives import copies
+from imgsweep.decisions import glance
 from imgsweep.decisions.calibration import Calibration
 from imgsweep.decisions.frames import FrameCheck, levelled_vitals
 from imgsweep.decisions.memory import MOST_PATTERNS, Memory
 from imgsweep.decisions.novelty import VERSION, Novelty
 from imgsweep.decisions.threshold import Threshold
 from imgsweep.pipeline.stage import Stage
+from imgsweep.spec import parse_features
 from imgsweep_orchestrator.engine.scheduler import Scheduler
 from imgsweep_orchestrator.plan.features import Columns
 from imgsweep_orchestrator.plan.images import Images
@@ -23,46 +25,75 @@ from imgsweep_tasks.unit import Unit
 
 
 @dataclass(frozen=True)
+class Watch:
+    """The novelty stage of one feature."""
+
+    columns: Columns
+    fit: Unit
+    doubts: Sequence[Unit]  # one for each of the refit's tests
+
+    @classmethod
+    def plan(cls, planner: Trials, columns: Columns, tests: Sequence[Unit], checks: int) -> "Watch":
+        store = planner.store
+        specimens = put_given(store, {}, {"specimens": planner.training.specimens})
+        args = {"problem": planner.problem(columns), "specimens": specimens, "watched": _watched(columns)}
+        fit = Unit("acquaint", args | {"checks": checks, "version": VERSION}, str(columns.choice))
+        matrices = [put_given(store, columns.to_json(), store.arrays(test.args["matrix"])) for test in tests]
+        doubts = [
+            Unit("doubt", {"novelty": fit.key, "matrix": matrix}, f"{columns.choice}, part {number}", [fit])
+            for number, matrix in enumerate(matrices, start=1)
+        ]
+        return cls(columns, fit, doubts)
+
+    def stage(self, store: Store) -> Novelty:
+        return Novelty.from_json(store.result(self.fit.key), store.arrays(self.fit.key))
+
+
+@dataclass(frozen=True)
 class Familiarity:
     """What a model keeps of its training images: enough to tell a stranger, and to know them again."""
 
     images: Images
     training: Training
-    novelty: Unit
-    doubts: Sequence[Unit]  # one for each of the refit's tests
+    watches: Sequence[Watch]  # of the model's own features, and then any glance
     patterns: Unit | None
 
     @classmethod
     def plan(cls, planner: Trials, refit: Refit, *, sketched: bool) -> "Familiarity":
         store, images, training = planner.store, planner.bank.images, planner.training
-        specimens = put_given(store, {}, {"specimens": training.specimens})
-        args = {"problem": planner.problem(refit.columns), "specimens": specimens, "watched": _watched(refit.columns)}
-        novelty = Unit("acquaint", args | {"version": VERSION}, str(refit.columns.choice))
-        doubts = [
-            Unit("doubt", {"novelty": novelty.key, "matrix": test.args["matrix"]}, f"part {number}", [novelty])
-            for number, test in enumerate(refit.tests, start=1)
-        ]
+        watched = [refit.columns]
+        if glance.is_worth_a_glance(images.look, refit.columns.extractors):
+            [pixels] = parse_features(glance.FEATURE).choices()
+            planner.bank.extract([pixels])
+            watched.append(planner.columns(pixels))
+        watches = [Watch.plan(planner, columns, refit.tests, len(watched)) for columns in watched]
         patterns = None
         if sketched and not images.look.ready and len(training.rows) <= MOST_PATTERNS:
             rows = put_given(store, {}, {"rows": training.rows})
             patterns = Unit("remember", {"sketches": images.sketches(planner.bank.scheduler), "rows": rows})
-        return cls(images, training, novelty, doubts, patterns)
+        return cls(images, training, watches, patterns)
 
     @property
     def units(self) -> list[Unit]:
-        return [self.novelty, *self.doubts, *filter(None, [self.patterns])]
+        return [
+            *(unit for watch in self.watches for unit in (watch.fit, *watch.doubts)),
+            *filter(None, [self.patterns]),
+        ]
 
     def stages(self, store: Store) -> list[Stage]:
         patterns = store.arrays(self.patterns.key) if self.patterns else {}
         return [
-            Novelty.from_json(store.result(self.novelty.key), store.arrays(self.novelty.key)),
+            self.watches[0].stage(store),
+            *(glance.Glance.of(watch.stage(store), *watch.columns.extractors) for watch in self.watches[1:]),
             *self._frame_checks(),
             Memory.of(self.images.survey.fingerprint[self.training.rows], patterns),
         ]
 
     def unknown(self, store: Store, test: np.ndarray) -> np.ndarray:
         """Which of the test rows the model will call unknown."""
-        unknown = np.concatenate([store.arrays(unit.key)["novelty"] for unit in self.doubts]) > 1
+        unknown = np.zeros(len(test), bool)
+        for watch in self.watches:
+            unknown |= np.concatenate([store.arrays(unit.key)["novelty"] for unit in watch.doubts]) > 1
         for check in self._frame_checks():
             unknown |= check.apply(levelled_vitals(self.images.survey, self.images.levels)[test])
         return unknown

@@ -55,10 +55,12 @@ def _mistakes(
             yield scores[still_wrong], y[own][still_wrong]
 
 
-def acquaint(workspace: Workspace, *, problem: str, specimens: str, watched: list[list[int]], version: int) -> Saved:
+def acquaint(
+    workspace: Workspace, *, problem: str, specimens: str, watched: list[list[int]], checks: int, version: int
+) -> Saved:
     """The novelty stage, on the columns in the `watched` ranges."""
     data, among = workspace.problem(problem), np.concatenate([np.arange(*columns) for columns in watched])
-    stage = Novelty.fit(data.x, data.y, workspace.store.arrays(specimens)["specimens"], among)
+    stage = Novelty.fit(data.x, data.y, workspace.store.arrays(specimens)["specimens"], among, checks=checks)
     return stage.to_json(), stage.arrays
 
 
