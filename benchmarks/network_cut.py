@@ -46,9 +46,7 @@ def cut_during(cluster, run):
     sh("ip link set near up")
     mended = time.monotonic()
     found = run.findings()
-    print(
-        f"{run.output.split('Rank')[0].strip()}\nIt ended {time.monotonic() - mended:.0f} s after the link returned.\n"
-    )
+    print(f"The sweep ended {time.monotonic() - mended:.0f} s after the link returned.")
     return found
 
 

@@ -6,8 +6,10 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from unittest import SkipTest
 
 import fsspec
 import psutil
@@ -77,16 +79,19 @@ class Program(subprocess.Popen):
                     members.append(pid)
         return members
 
-    def signal_group(self, number=signal.SIGKILL):
+    def signal_group(self, number=None):
+        """SIGKILL, unless another is given."""
         if self.group():
             with suppress(ProcessLookupError):
-                os.killpg(self.pid, number)
+                os.killpg(self.pid, number or signal.SIGKILL)
 
 
 class Cluster:
     """Starts programs in one folder, with one store, and ends them all when it is closed."""
 
     def __init__(self, folder):
+        if sys.platform == "win32":
+            raise SkipTest("needs Redis, and groups of processes")
         self.folder, self.programs, self.numbers = folder, [], itertools.count()
         self.faults, self.store = folder / "faults", folder / ".imgsweep"
         self.faults.mkdir(parents=True)
