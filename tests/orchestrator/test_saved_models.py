@@ -52,7 +52,7 @@ def test_a_fresh_process_repeats_the_test_predictions_without_the_store(tmp_path
         expected = {
             row["image"]: row["predicted"] for row in read_csv(folder / "predictions.csv") if row["split"] == "test"
         }
-        rows = table(imgsweep("predict", folder / "model.imgsweep", *expected, cwd=photos).stdout)
+        rows = table(imgsweep("predict", folder / "model.imgsweep", *expected, "--always-answer", cwd=photos).stdout)
         assert {row["image"]: row["predicted"] for row in rows} == expected
         assert all(0 < float(row["confidence"]) < 1 for row in rows)
 
