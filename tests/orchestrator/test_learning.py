@@ -60,3 +60,10 @@ def test_each_point_is_scikit_learns_on_training_images_alone(tmp_path, monkeypa
 def test_a_sample_too_small_for_the_winner_is_left_out_for_good(tmp_path, feature, model):
     assert [point["images"] for point in run(tmp_path, feature, model)["learning_curve"]] == [48, 96]
     assert run(tmp_path, feature, model)["tasks"]["computed"] == 0
+
+
+def test_a_large_training_part_gets_one_side_and_smaller_samples():
+    rows = np.arange(40_000)
+    [side] = learning.cut_sides(Training.of(rows, rows % 2, rows % 5, rows), rows.astype(np.uint64))
+    assert [len(sample) for sample in side.samples] == [1000, 2000, 4000]
+    assert len(side.queries) == 3000

@@ -1,5 +1,6 @@
 """What to do next, for the terminal and the report alike."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +10,8 @@ from imgsweep_orchestrator.output.results import Results, Trial
 from imgsweep_orchestrator.output.shell import command_line
 
 WEAK = 0.1  # a class whose recall trails the accuracy by so much is worth more images
-GAIN = 0.01  # a learning curve is still rising if its last step gains so much,
-RELIEF = 0.1  # or takes away this share of what was left to gain
+GAIN = 0.01  # a learning curve is still rising if a doubling of the images gained so much,
+RELIEF = 0.1  # or took away this share of what was left to gain
 CEILING = 0.995  # above this score, what is left is too little to label for
 
 
@@ -46,7 +47,8 @@ def _still_rising(results: Results) -> bool:
     if not results.learning_curve:
         return False
     before, last = results.learning_curve[-2:]
-    return last.score < CEILING and last.score - before.score > min(GAIN, RELIEF * (1 - before.score))
+    gain = (last.score - before.score) / max(math.log2(last.images / before.images), 1)
+    return last.score < CEILING and gain > min(GAIN, RELIEF * (1 - before.score))
 
 
 def _use(results: Results, winner: Trial, folder: Path) -> list[Step]:

@@ -17,7 +17,8 @@ from imgsweep_orchestrator.plan.trials import Training
 from imgsweep_tasks.unit import Unit
 
 SHARES = (1 / 8, 1 / 4, 1 / 2)  # of the images that a fold fits on
-ENOUGH_QUERIES = 3000  # a larger training part is scored on so many, from one side
+LARGE_ROWS = 6000  # a search skimps on so large a training part, so the curve fits one side, and less of it
+MOST_QUERIES = 3000  # of a side
 
 
 @dataclass(frozen=True)
@@ -72,13 +73,13 @@ def cut_sides(training: Training, fingerprints: np.ndarray) -> list[Side]:
         pools = [~np.isin(training.specimens, training.specimens[training.fold == 0])]
     else:
         half = draw_groups(training.y, training.specimens, fingerprints, share=0.5, fewest=2, seed=2)
-        pools = [half] if len(half) >= 2 * ENOUGH_QUERIES else [half, ~half]
+        pools = [half] if len(half) >= LARGE_ROWS else [half, ~half]
     sides = []
     for pool in pools:
         learnt = np.unique(training.y[pool])
         queries = np.flatnonzero(~pool & (training.fold >= 0) & np.isin(training.y, learnt))
         if len(learnt) > 1 and len(queries):
-            drawn = np.random.default_rng(0).permutation(queries)[:ENOUGH_QUERIES]
+            drawn = np.random.default_rng(0).permutation(queries)[:MOST_QUERIES]
             sides.append(Side(list(_samples(training, fingerprints, np.flatnonzero(pool))), np.sort(drawn)))
     return sides
 
@@ -87,8 +88,10 @@ def _samples(training: Training, fingerprints: np.ndarray, pool: np.ndarray) -> 
     y = training.y[pool]
     specimens = training.specimens[pool]
     kept = np.zeros(len(pool), bool)
+    fitted = _fit_size(training)
+    whole = min(fitted, max(fitted / 4, LARGE_ROWS))
     for share in SHARES:
-        of_pool = share * _fit_size(training) / len(pool)
+        of_pool = share * whole / len(pool)
         kept |= draw_groups(y, specimens, fingerprints[pool], share=of_pool, fewest=1, seed=3)
         classes, firsts = np.unique(y, return_index=True)
         kept |= np.isin(specimens, specimens[firsts[~np.isin(classes, y[kept])]])  # a specimen of each missing class
