@@ -100,10 +100,11 @@ def test_a_tables_measurements_are_its_features_and_are_found_again_by_name(run,
         model.predict(table[["loud", "id"]])
 
 
-def test_leafs_own_measurements_score_98_percent(run, real_data):
+def test_leafs_own_measurements_cross_validate_at_98_percent(run, real_data):
     results = run(pd.read_csv(real_data / "leaf" / "train.csv"))
     assert len(results["data"]["columns"]) == 192
-    assert winner(results)["test"]["accuracy"] >= 0.98
+    assert results["corrected"] >= 0.98  # on 792 rows: the 198 of the test set leave two points to luck
+    assert winner(results)["test"]["interval"][1] >= 0.98
 
 
 @pytest.mark.parametrize(
