@@ -1,3 +1,4 @@
+import os
 import threading
 
 import numpy as np
@@ -134,3 +135,9 @@ def test_clean_deletes_nothing_from_a_folder_that_was_never_a_store(tmp_path):
         clean(str(tmp_path), dry=False)
     assert all(path.exists() for path in mine)
     assert "0 entries" in clean(str(tmp_path / "none"), dry=False)[0] and not (tmp_path / "none").exists()
+
+
+def test_a_store_that_is_handed_over_a_moment_later_is_used(tmp_path, monkeypatch):
+    may_write = iter([False, False, True])
+    monkeypatch.setattr(os, "access", lambda *_: next(may_write))
+    assert Store(tmp_path).identity() and Store(tmp_path).exists()

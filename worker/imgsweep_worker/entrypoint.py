@@ -24,7 +24,7 @@ def _leave_root(*, worker: bool) -> None:
     checkout = (compose_file if compose_file.exists() else Path()).stat()
     user = checkout.st_uid
     store_user = user or (0 if _is_rootless() else NOBODY)
-    if STORE.is_dir():
+    if compose_file.exists() or STORE.is_dir():  # even if it is not there: Docker may make it at any moment
         _hand_over(store_user, checkout.st_gid)
     if worker:
         user = STORE.stat().st_uid if STORE.is_dir() else store_user  # Docker Desktop may ignore a change of owner

@@ -53,14 +53,10 @@ class Store:
 
     def identity(self) -> str:
         """Tells this store from any other, wherever it is mounted. Creates the store if there is none."""
-        mark = self.folder / "id"
         try:
-            (self.folder / "entries").mkdir(parents=True, exist_ok=True)
-            mark.mkdir(exist_ok=True)
-            if not os.access(self.folder / "entries", os.W_OK):
-                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+            when_free(self._make_folders)  # one that Docker has just made is root's, until a worker hands it over
             while not (names := self._marks()):
-                (mark / new_mark()).touch()
+                (self.folder / "id" / new_mark()).touch()
             return min(names)  # if two processes made one at once, they come to agree
         except OSError as error:
             raise InputError(f"cannot use {self.location} as the store ({error.strerror}); see --store") from error
@@ -133,6 +129,12 @@ class Store:
                 f"could not delete {len(refusals):,} of the entries in {self.folder} ({refusals[0]}); "
                 "a run may still be using them"
             )
+
+    def _make_folders(self) -> None:
+        (self.folder / "entries").mkdir(parents=True, exist_ok=True)
+        (self.folder / "id").mkdir(exist_ok=True)
+        if not os.access(self.folder / "entries", os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
 
     def _marks(self) -> list[str]:
         return [path.name for path in (self.folder / "id").glob("*") if MARK.fullmatch(path.name)]
