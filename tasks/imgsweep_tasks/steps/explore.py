@@ -3,6 +3,7 @@
 import io
 import math
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -121,7 +122,9 @@ def _described(picture: explore.Quantized) -> Params:
 
 def _preview(picture: explore.Quantized, side: int) -> bytes:
     """Reduced by averaging, as the original is: picking pixels would show a grain that the file does not have."""
-    pixels = picture.palette.take(picture.indices, axis=0)
+    table = np.zeros((256, 1, 3), np.uint8)
+    table[: len(picture.palette), 0] = picture.palette
+    pixels = cv2.applyColorMap(picture.indices, table)  # indexing would first widen every index to 8 bytes
     return preview(pixels if picture.alpha is None else np.dstack([pixels, picture.alpha]), side)
 
 
