@@ -17,6 +17,9 @@ from imgsweep.pipeline.model_file import save
 from imgsweep.pipeline.rows import Classifier
 from imgsweep.spec import model_params, parse_models
 from imgsweep_orchestrator.cli import run as command
+from imgsweep_tasks.execute import execute
+from imgsweep_tasks.store import open_store
+from imgsweep_tasks.workspace import Workspace
 from tests.inline import ran, winner
 from tests.support import read_csv
 
@@ -146,3 +149,9 @@ def test_a_graph_may_use_only_standard_operators_and_its_own_numbers(run, digits
     save(model, tmp_path / "edited")
     with pytest.raises(InputError, match=r"no standard operator|refers to another file"):
         imgsweep.load(tmp_path / "edited")
+
+
+@pytest.mark.parametrize("name", ["colorsys", "sklearn.utils.all_estimators", "sklearn.Pipeline", "imgsweep.own"])
+def test_a_unit_can_name_only_what_is_registered(tmp_path, name):
+    args = {"model": {"name": name}, "params": {}, "problem": "", "blocks": []}
+    assert "there is no model" in execute(Workspace(open_store(str(tmp_path))), "refit", args).error

@@ -1,6 +1,7 @@
 """A family made of a scikit-learn classifier: its class, or an object whose settings are the defaults."""
 
 import inspect
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -61,7 +62,8 @@ class EstimatorFamily(PlainFamily):
 
     def _fitted(self, x: np.ndarray, y: np.ndarray, params: Params) -> Any:
         estimator = self.estimator(params)
-        with _blamed():
+        with _blamed(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The number of unique classes")  # a forest would ask once for each tree
             estimator.fit(x, y)
         return estimator
 

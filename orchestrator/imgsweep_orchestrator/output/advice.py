@@ -54,7 +54,7 @@ def _still_rising(results: Results) -> bool:
 def _use(results: Results, winner: Trial, folder: Path) -> list[Step]:
     parts = [results.outside.get(name) for name in winner.feature["name"].split("+")]
     if results.data.columns or any(part and part.kind == "own" for part in parts):
-        return [Step("Use the model from Python, as the result's `model` or with `imgsweep.load`.")]
+        return [Step("Use the model from Python, as results.model or with imgsweep.load().")]
     return [Step("Label new images with the model:", command=command_line("predict", folder, "NEW_IMAGES"))]
 
 

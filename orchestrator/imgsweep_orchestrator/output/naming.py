@@ -1,5 +1,6 @@
 """Features and models in words that need no training to read. One that is not listed goes by its own name."""
 
+import re
 from collections.abc import Sequence
 
 from imgsweep_orchestrator.output.results import Trial
@@ -42,7 +43,7 @@ def in_plain_words(trial: Trial) -> str:
     """As in "a support vector machine on colours and textures"."""
     model = trial.model["name"]
     features = listed([FEATURES.get(name, name) for name in trial.feature["name"].split("+")])
-    return f"{MODELS[model][0] if model in MODELS else model} on {features}"
+    return f"{MODELS[model][0] if model in MODELS else _spaced(model)} on {features}"
 
 
 def how_it_decides(trial: Trial) -> str:
@@ -65,3 +66,8 @@ def listed(items: Sequence[str]) -> str:
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def _spaced(name: str) -> str:
+    """sklearn.RandomForestClassifier becomes Random Forest Classifier."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.removeprefix("sklearn."))
