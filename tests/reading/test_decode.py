@@ -195,8 +195,8 @@ def test_batches_say_how_their_images_were_stored():
 @pytest.mark.parametrize(
     ("dtype", "channels", "bands", "in_version_1"), [("u1", 4, 3, 3), ("u1", 2, 1, 1), ("u2", 4, 4, 3), ("f4", 2, 2, 1)]
 )
-def test_only_arrays_of_bytes_have_alpha(dtype, channels, bands, in_version_1):
-    rows = np.ones((1, 5, 5, channels), dtype)
+def test_of_other_arrays_only_those_of_bytes_have_alpha(dtype, channels, bands, in_version_1):
+    rows = np.full((1, 5, 5, channels), 2, dtype)
     batch = next(read_shard(rows, {}))
     assert (batch.pixels.shape[3], bool(batch.note)) == (bands, bands < channels)
     assert next(read_shard(rows, {}, version=1)).pixels.shape[3] == in_version_1
