@@ -1,7 +1,8 @@
-"""Windows' rule for files, imposed on this process under Linux; and a mark for tests that Windows cannot run."""
+"""Windows' rule for files, imposed on this process under Linux; and what lets tests run on Windows itself."""
 
 import errno
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -11,6 +12,11 @@ import pytest
 posix_only = pytest.mark.skipif(
     sys.platform == "win32", reason="needs links, pipes, limits or names that Windows lacks"
 )
+
+
+def allowed(name):
+    """A hostile name for a file, without the characters that this system forbids."""
+    return re.sub(r'[<>:"?]', "_", name) if sys.platform == "win32" else name
 
 
 def is_in_use(path):
