@@ -16,10 +16,11 @@ from imgsweep_orchestrator.cli.per_image import unique_stems
 from tests.cluster.harness import Cluster
 from tests.report.browser import browser, open_report
 from tests.support import ENVIRONMENT, IMGSWEEP, imgsweep, read_csv, read_results, striped_image, write_class_folders
+from tests.windows import allowed
 
 __all__ = ["browser", "open_report"]
 
-HOSTILE = "<img src=x onerror=alert(1)>"
+HOSTILE = allowed("<img src=x onerror=alert(1)>")
 STEMS = {
     "a/photo.png": "photo",
     "b/photo.jpg": "photo-2",
@@ -27,7 +28,7 @@ STEMS = {
     "dot.png": "dot",
     "deep.png": "deep",
     f"{HOSTILE}.png": "_img src=x onerror=alert(1)_",
-    "why? 12:30.png": "why_ 12_30",
+    allowed("why? 12:30.png"): "why_ 12_30",
 }
 
 
@@ -45,7 +46,7 @@ def home(tmp_path_factory):
         "in/b/photo.jpg": striped_image(rng, 1, 40),
         "in/flat.png": np.full((9, 7, 3), 80, np.uint8),
         "in/dot.png": np.uint8([[[200, 128]]]),
-        "in/why? 12:30.png": np.zeros((2, 2), np.uint8),
+        allowed("in/why? 12:30.png"): np.zeros((2, 2), np.uint8),
         "in/deep.png": rng.integers(0, 4096, (20, 30), np.uint16),
         f"in/{HOSTILE}.png": np.dstack([striped_image(rng, 2, 40), np.uint8(halves * 255)]),
         "masks/a/photo_1.png": np.uint8([[255, 0, 0], [0, 0, 255]])[halves.T],
@@ -57,8 +58,8 @@ def home(tmp_path_factory):
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(picture).save(home / name)
     (home / "in/cut.jpg").write_bytes((home / "in/b/photo.jpg").read_bytes()[:900])
-    write_class_folders(home / "classes", [HOSTILE, "<b>b"], each=8, side=12)
-    (home / "classes/<b>b/cut.png").write_bytes(b"\x89PNG")
+    write_class_folders(home / "classes", [HOSTILE, allowed("<b>b")], each=8, side=12)
+    (home / allowed("classes/<b>b/cut.png")).write_bytes(b"\x89PNG")
     return home
 
 

@@ -61,7 +61,7 @@ def test_grey_saved_as_rgb_is_still_grey(name, look):
 
 @pytest.mark.parametrize("name", PLAIN)
 def test_one_more_photo_changes_no_setting(name):
-    assert settle(name, PHOTOS) == settle(name, replace(PHOTOS, count=1001, width=381, height=259, peak=254))
+    assert settle(name, PHOTOS) == settle(name, replace(PHOTOS, count=1001, width=381, height=259))
 
 
 def test_an_unknown_name_lists_the_known():

@@ -15,14 +15,15 @@ from imgsweep_orchestrator.output.report import write_report
 from imgsweep_orchestrator.output.results import Results
 from tests.making import photo
 from tests.support import read_results, striped_image, write_class_folders
+from tests.windows import allowed
 
-HOSTILE = ["<img src=x onerror=alert(1)>", "=1+1 {{7*7}} &amp;", '"><script>alert(2)<!--']
+HOSTILE = [allowed(name) for name in ["<img src=x onerror=alert(1)>", "=1+1 {{7*7}} &amp;", '"><script>alert(2)<!--']]
 MODELS = ["knn k=1,3,15", "gaussian c=100,1000,10000"]
 LONG_NAMES = [f"Acer platanoides, the variety number {number}, in the autumn" for number in range(40)]
 
 
 def run(home, name, data=None, features="pixels", models=MODELS, **options):
-    data = home / "<b>data" if data is None else data
+    data = home / allowed("<b>data") if data is None else data
     sweep(data, features, models, out=home / name, store=home / "store", jobs=1, quiet=True, **options)
     return home / name
 
@@ -31,9 +32,9 @@ def run(home, name, data=None, features="pixels", models=MODELS, **options):
 def home(tmp_path_factory):
     """Hostile names, an image under two labels, and a damaged file."""
     home = tmp_path_factory.mktemp("report")
-    data = write_class_folders(home / "<b>data", HOSTILE, each=30, side=16)
-    shutil.copy(data / HOSTILE[0] / "0.png", data / HOSTILE[1] / "<i onclick=x>copy.png")
-    (data / HOSTILE[2] / "<u>cut.png").write_bytes(b"\x89PNG")
+    data = write_class_folders(home / allowed("<b>data"), HOSTILE, each=30, side=16)
+    shutil.copy(data / HOSTILE[0] / "0.png", data / HOSTILE[1] / allowed("<i onclick=x>copy.png"))
+    (data / HOSTILE[2] / allowed("<u>cut.png")).write_bytes(b"\x89PNG")
     return home
 
 
