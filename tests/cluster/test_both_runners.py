@@ -51,7 +51,7 @@ def test_a_stopped_run_goes_on_from_where_it_was(machine, where, undisturbed, ho
     again = machine.run(*sweep(), *where)
     assert again.findings() == undisturbed
     redone = {span["task"] for span in read_results(again.out)["timeline"] if span["stage"] == "trial"}
-    assert redone <= {"trial bernoulli threshold=3"}
+    assert redone <= {"trial bernoulli threshold=3 on pixels"}
 
 
 def test_two_orchestrators_run_the_same_sweep_at_once(machine, where, undisturbed):

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from imgsweep.pipeline.decoding import Decoder
 from imgsweep_tasks.unit import key_of
 from imgsweep_worker.app import RUN_UNIT, make_app, make_queue
 from tests.cluster.harness import sweep, until
@@ -48,7 +49,7 @@ def test_foreign_and_malformed_messages_harm_nothing(cluster, undisturbed):
     outside.write_text("mine")
     refused = [
         ("system", {"command": "touch ran"}),
-        ("survey", {"shard": "../../outside", "version": 1}),
+        ("survey", {"shard": "../../outside", "decoder": Decoder.of().to_json(), "sketch": False}),
         ("measure", {"matrix": str(outside)}),
     ]
     cluster.redis.lpush(queue, "not JSON", b"\xff\xfe", "[]", json.dumps({"body": "no properties"}))

@@ -76,12 +76,7 @@ def test_a_saved_model_carries_its_network(run, photos, tmp_path, monkeypatch):
         run(photos, "dino+color dino.size=28", "ridge")
     tested = {row["image"]: row["predicted"] for row in findings(tmp_path / "out")[3] if row["split"] == "test"}
     model = load(tmp_path / "out")
-    answers = (
-        model.predict([photos / name for name in tested], always_answer=True)
-        if hasattr(model, "predict_proba")
-        else model.predict([photos / name for name in tested])
-    )
-    assert answers == list(tested.values())
+    assert model.predict([photos / name for name in tested], always_answer=True) == list(tested.values())
 
 
 @pytest.fixture
@@ -93,6 +88,7 @@ def network(monkeypatch):
         seen.append(len(images))
         return np.float32(images[:, 0, 0, :1].repeat(dino.width(settled), axis=1))
 
+    monkeypatch.setattr("imgsweep_tasks.steps.decisions.TIMED_SECONDS", 0)
     monkeypatch.setattr(networks, "FEWEST_SCOUTS", 60)
     monkeypatch.setattr(dino, "weights", lambda settled, offline: {})
     monkeypatch.setattr(dino, "width", lambda settled: 4)
@@ -114,7 +110,7 @@ def marked(in_first_pixel):
 def test_a_network_that_pays_on_a_sample_sees_each_image_once(run, network):
     results = run(marked(in_first_pixel=True))
     assert winner(results)["feature"]["name"].startswith("dino") and winner(results)["test"][METRIC] == 1
-    assert sum(network) == 500
+    assert 500 <= sum(network) <= 504  # and it is timed on one image, twice, for each of its two features
     assert any(trial["feature"]["name"].startswith("dino+") for trial in ran(results))
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from imgsweep import sweep
 from imgsweep_orchestrator.engine import waves
+from imgsweep_orchestrator.engine.progress import READING
 
 
 def test_a_wave_does_not_wait_for_later_items_and_an_error_is_not_lost(monkeypatch):
@@ -44,4 +45,4 @@ def test_a_stage_is_not_called_finished_between_waves(tmp_path, monkeypatch, cap
     images = np.random.default_rng(0).integers(0, 256, (9000, 4, 4), np.uint8)
     grid = {"features": "pixels", "models": "bernoulli threshold=9", "folds": 0}
     sweep((images, np.arange(9000) % 2), **grid, store=tmp_path / "store", out=tmp_path / "out", jobs=1)
-    assert re.findall(r"extract: .*", capsys.readouterr().err) == ["extract: 3 of 3"]
+    assert re.findall(f"{READING}: .*", capsys.readouterr().err) == [f"{READING}: 3 of 3 tasks"]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from imgsweep.stats.intervals import interval
-from imgsweep.stats.metrics import METRICS, confusion, scores
+from imgsweep.stats.metrics import METRICS, Counts, scores
 from tests.stats.simulating import guesses
 
 SETTINGS = {  # each class's share and recall, the images, and the images a group
@@ -39,7 +39,8 @@ def test_intervals_cover_the_truth_95_times_in_100(setting, metric):
     shares, recalls, count, size = map(np.array, SETTINGS[setting])
     random, classes, groups = np.random.default_rng(0), len(shares), np.arange(count) // size
     rates = np.where(np.eye(classes), recalls[:, None], (1 - recalls[:, None]) / (classes - 1))
-    true_score, covered = scores(shares[:, None] * rates)[metric], []
+    table = shares[:, None] * rates
+    true_score, covered = Counts(table.diagonal(), table.sum(axis=1), table.sum(axis=0)).score(metric), []
     for _ in range(600):
         truth = random.choice(classes, count, p=shares)[groups]
         rate = recalls[truth] if size == 1 else random.beta(2.4, 0.6, count)[groups]  # some patients are hard
@@ -52,4 +53,4 @@ def test_intervals_cover_the_truth_95_times_in_100(setting, metric):
 def test_any_interval_holds_its_score(rows, metric):
     truth, predicted, groups = np.array(rows).T
     low, high = interval(truth, predicted, groups, 4, metric)
-    assert -1 <= low <= scores(confusion(truth, predicted, 4))[metric] <= high <= 1 and low < high
+    assert -1 <= low <= scores(truth, predicted, 4)[metric] <= high <= 1 and low < high

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from imgsweep.stats.metrics import METRICS, confusion, scores
+from imgsweep.stats.metrics import METRICS, scores
 from imgsweep.stats.selection import corrected_score
 from tests.stats.simulating import guesses
 
 
 def score(truth, predicted, metric):
-    return scores(confusion(truth, predicted, 3))[metric]
+    return scores(truth, predicted, 3)[metric]
 
 
 @pytest.mark.parametrize("size", [1, 10])

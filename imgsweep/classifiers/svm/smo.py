@@ -75,7 +75,7 @@ def optimise(
     return max_steps
 
 
-@compiled(fastmath=True)
+@compiled()  # in this order exactly, so that the zeros of held-out rows change no digit
 def subtract_rows(gradient: np.ndarray, rows: np.ndarray, places: np.ndarray, changes: np.ndarray) -> None:
     """gradient -= changes @ rows[places], summed in float64. Each row of the gradient is one fit."""
     whole = len(places) - len(places) % 4  # four rows at a time spare three passes over the gradient
@@ -88,7 +88,7 @@ def subtract_rows(gradient: np.ndarray, rows: np.ndarray, places: np.ndarray, ch
                 p, q, r, s = changes[fit, k], changes[fit, k + 1], changes[fit, k + 2], changes[fit, k + 3]
                 target = gradient[fit, start:stop]
                 for t in range(len(target)):
-                    target[t] -= p * a[t] + q * b[t] + r * c[t] + s * d[t]
+                    target[t] = target[t] - p * a[t] - q * b[t] - r * c[t] - s * d[t]
         for k in range(whole, len(places)):
             a = rows[places[k], start:stop]
             for fit in range(len(gradient)):
