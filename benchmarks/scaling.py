@@ -5,17 +5,14 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
-
-from imgsweep_orchestrator.plan.sweep import search, set_up
+from unittest.mock import patch
 
 from benchmarks.__main__ import inputs_from, options
 from benchmarks.cases import CASES
 from benchmarks.timing import from_nothing, on_celery
+from imgsweep_orchestrator.cli.run import Request, run_sweep
 from imgsweep_orchestrator.engine.progress import Progress
 from imgsweep_orchestrator.engine.scheduler import Scheduler
-from imgsweep_orchestrator.engine.session import run_plan
-from imgsweep_orchestrator.plan.images import open_source
-from imgsweep_orchestrator.settings import sweep_options
 from tests.support import IMGSWEEP
 
 DISPATCH_SECONDS = 0.004  # what Celery adds to a task
@@ -44,15 +41,10 @@ class SimulatedRunner:
 
 def phases_of(config, store):
     """The units of each phase of a finished sweep, and their outcomes with the times that the store kept."""
-    settings, resources, _ = sweep_options({"store": store, "quiet": True}, config)
-
-    def plan(scheduler):
-        phases, run = [], scheduler.run
-        scheduler.run = lambda units: phases.append(units) or run(units)
-        search(scheduler, set_up(scheduler, open_source(settings), settings))
-        return phases, scheduler.outcomes
-
-    return run_plan(plan, resources, title="")
+    request = Request.of({"store": store, "out": store.with_name("again"), "quiet": True}, config)
+    with patch.object(Scheduler, "run", autospec=True, side_effect=Scheduler.run) as run:
+        run_sweep(request)
+    return [call.args[1] for call in run.call_args_list], run.call_args.args[0].outcomes
 
 
 def simulate(workers, phases, outcomes):

@@ -14,7 +14,7 @@ from imgsweep_orchestrator.search import rounds
 from imgsweep_orchestrator.search.allowance import Allowance
 from imgsweep_orchestrator.search.standings import Standings
 
-SHARE = 0.7  # of the work that is left, the most that goes on the network
+SHARE = 0.9  # of the work that is left, the most that goes on the network
 SCOUTS_A_CLASS = 8  # with fewer, a sample tells too little
 
 # What a network must promise depends on its cost. A modest one is run unless it clearly loses on the sample.
