@@ -11,8 +11,9 @@ PLATFORMS = x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-pc-windows-msvc 
 demo: $(VENV)/.installed
 	$(BIN)/imgsweep run digits --offline --out runs/demo
 
+# Three at a time suit two cores, as the tests of a cluster mostly wait.
 test: $(VENV)/.with-test redis
-	$(BIN)/python -m pytest -n 2 --dist loadfile $(TESTS)
+	$(BIN)/python -m pytest -n 3 --dist loadfile $(TESTS)
 
 lint: $(VENV)/.with-lint
 	$(BIN)/ruff check .
