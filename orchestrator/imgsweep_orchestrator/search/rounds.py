@@ -65,8 +65,8 @@ def promoting(on_sample: Standings, share: float) -> list[Entry]:
 
 def all_default_lines(standings: Standings, families: Sequence[str]) -> list[Entry]:
     """Of every feature that has been tried."""
-    features = {str(attempt.combination.feature): attempt.combination.feature for attempt in standings.ranked}
-    return [line for name, one in features.items() for line in default_lines(one, standings.outlines[name], families)]
+    features, outlines = standings.features, standings.outlines
+    return [line for name, one in features.items() for line in default_lines(one, outlines[name], families)]
 
 
 def untried(lines: Iterable[Entry], standings: Standings) -> list[Entry]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from imgsweep.classifiers import FAMILIES
 from imgsweep.classifiers.base import Outline
+from imgsweep.spec import Choice
 from imgsweep.stats.metrics import baseline
 from imgsweep_orchestrator.plan.bench import Attempt, Bench
 
@@ -18,7 +19,8 @@ DOUBT = 1.5  # standard errors by which a score may trail and still be worth mor
 class Standings:
     ranked: Sequence[Attempt]  # those that succeeded, best first
     attempts: Mapping[str, Attempt]  # all, by identity
-    outlines: Mapping[str, Outline]  # by feature
+    features: Mapping[str, Choice]  # those that have a score, by their SPEC
+    outlines: Mapping[str, Outline]  # likewise
     margin: float  # a score within this of the best is a contender's
     learnt: bool  # the best clearly beats guessing
 
@@ -32,7 +34,7 @@ class Standings:
         guess = baseline(training.y, training.y[held_out], len(training.labels))[bench.planner.metric]
         features = {str(attempt.combination.feature): attempt.combination.feature for attempt in ranked}
         outlines = {name: bench.planner.outline(feature) for name, feature in features.items()}
-        return cls(ranked, bench.attempts, outlines, DOUBT * error, learnt=best > guess + 3 * error)
+        return cls(ranked, bench.attempts, features, outlines, DOUBT * error, learnt=best > guess + 3 * error)
 
     def contenders(self, reach: float = 1) -> list[Attempt]:
         """The best of each pair of a feature and a built-in family, if it is within so many margins of the winner."""
