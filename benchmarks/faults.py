@@ -134,15 +134,15 @@ class Havoc:
     @fault(cards=3)
     def spoil_entry(self):
         """Deleted, or replaced by a copy that is cut short or has a bit flipped."""
-        files, folder = self.cluster.entries()
-        names = {path for path in files.glob(f"{folder}/*") if not path.endswith(".part")} - self.struck_entries
+        entries = self.cluster.entries()
+        names = {one["path"] for one in entries.list().collect() if ".part" not in one["path"]} - self.struck_entries
         if not names:
             return False
         self.struck_entries.add(path := self.rng.choice(sorted(names)))
-        content = files.cat_file(path)
-        files.rm_file(path)
+        content = bytes(entries.get(path).bytes())
+        entries.delete(path)
         if spoilt := self.rng.choice([None, content[: len(content) // 2], content[:-1] + bytes([content[-1] ^ 1])]):
-            files.pipe_file(path, spoilt)
+            entries.put(path, spoilt)
 
     def _freeze(self, program):
         program.signal_group(signal.SIGSTOP)

@@ -11,7 +11,6 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from unittest import SkipTest
 
-import fsspec
 import psutil
 from redis import RedisError
 
@@ -94,7 +93,7 @@ class Cluster:
             raise SkipTest("needs Redis, and groups of processes")
         self.folder, self.programs, self.numbers = folder, [], itertools.count()
         self.faults, self.store = folder / "faults", folder / ".imgsweep"
-        self.faults.mkdir(parents=True)
+        self.faults.mkdir(parents=True, exist_ok=True)
         (self.faults / "starts").touch()
         self.env = {name: value for name, value in ENVIRONMENT.items() if not name.startswith("AWS_")}
         self.env |= {"PYTHONPATH": str(Path(__file__).with_name("faults")), "FAULTS": str(self.faults)}
@@ -135,7 +134,7 @@ class Cluster:
             [
                 *("weed", "-logtostderr", "server", "-dir=s3", "-s3", "-s3.config=s3.json", "-master.telemetry=false"),
                 *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-s3.ip.bind={address}", "-s3.port.iceberg=0"),
-                *("-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock", "-master.volumeSizeLimitMB=100"),
+                *("-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock", "-master.volumeSizeLimitMB=4000"),
                 *(f"-{name}={port}" for name, port in zip(ports, [self.s3_port, *self.other_ports], strict=True)),
             ],
         )
@@ -190,12 +189,18 @@ class Cluster:
         assert run.poll() is None, run.output
         return run, self.starts(3)[before]
 
+    def bucket(self, prefix=None):
+        """A client that tries again by itself: SeaweedFS fails the first writes while it makes its volumes."""
+        from obstore.store import S3Store
+
+        login = {"access_key_id": S3_KEY, "secret_access_key": S3_SECRET, "endpoint": self.env["AWS_ENDPOINT_URL"]}
+        return S3Store("sweeps", prefix=prefix, client_options={"allow_http": True}, **login)
+
     def entries(self):
-        """A file system, and the folder of the store's entries in it."""
-        if not self.s3:
-            return fsspec.filesystem("file"), f"{self.store}/entries"
-        login = {"key": S3_KEY, "secret": S3_SECRET, "endpoint_url": self.env["AWS_ENDPOINT_URL"]}
-        return fsspec.filesystem("s3", use_listings_cache=False, **login), f"{self.store}/entries"
+        """The store's entries, as objects."""
+        from obstore.store import LocalStore
+
+        return self.bucket("store/entries") if self.s3 else LocalStore(self.store / "entries", mkdir=True)
 
     def queues(self):
         return self.redis.keys("imgsweep-*")

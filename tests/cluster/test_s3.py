@@ -1,44 +1,28 @@
 """A store in a real S3 server."""
 
-import os
-import shutil
 import signal
 import sys
 import threading
 import time
-from contextlib import ExitStack, closing, nullcontext, suppress
-from functools import cache
+from contextlib import ExitStack, nullcontext, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 
 from imgsweep.errors import InputError
+from imgsweep.s3 import client, objects, requests
 from imgsweep_orchestrator.cli.manage import clean
-from imgsweep_tasks.store import LostEntry, StoreError, open_store, remote
+from imgsweep_tasks.store import LostEntry, StoreError, open_store
 from imgsweep_tasks.unit import key_of
-from tests.cluster.harness import S3_SECRET, Cluster, free_ports, sweep, until
+from tests.cluster.harness import S3_SECRET, free_ports, sweep, until
 from tests.support import read_results
 from tests.windows import windows  # noqa: F401
 
 
-@pytest.fixture(scope="module")
-def s3(tmp_path_factory):
-    if not shutil.which("weed") and os.environ.get("CI") != "true":
-        pytest.skip("SeaweedFS (`weed`) is not on the PATH")
-    with closing(Cluster(tmp_path_factory.mktemp("s3"))) as cluster:
-        cluster.start_s3()
-        cluster.start_redis()
-        yield cluster
-
-
 @pytest.fixture
-def on_machine(s3, tmp_path, monkeypatch):
+def on_machine(logged_in, tmp_path, monkeypatch):
     """Opens one store as the machine of that name sees it."""
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
-    for name in [name for name in s3.env if name.startswith("AWS_")]:
-        monkeypatch.setenv(name, s3.env[name])
 
     def opened(name):
         monkeypatch.setenv("IMGSWEEP_CACHE", str(tmp_path / name))
@@ -69,7 +53,7 @@ def test_a_damaged_object_is_discarded(on_machine, keep):
     here, key = on_machine("here"), key_of(1)
     here.put(key, {}, {"values": np.arange(100)})
     damaged = (here.folder / "entries" / key).read_bytes()[:keep]
-    remote._client(remote.ANSWER_SECONDS).pipe_file(f"{here.root}/entries/{key}", damaged)
+    objects.upload(damaged, f"{here.location}/entries/{key}")
     assert (here.header(key) is None) == (keep == 0)
     with pytest.raises(LostEntry):
         on_machine("there").arrays(key)
@@ -119,8 +103,8 @@ def test_a_store_that_cannot_be_used_is_named(s3):
         assert remedy in output and S3_SECRET not in output
 
 
-def test_a_missing_s3fs_names_the_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "s3fs", None)
+def test_a_missing_obstore_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "obstore", None)
     with pytest.raises(InputError, match=r"\.\[s3\]"):
         open_store("s3://sweeps")
 
@@ -128,10 +112,10 @@ def test_a_missing_s3fs_names_the_extra(monkeypatch):
 @pytest.fixture
 def served_by(tmp_path, monkeypatch):
     """Opens a store whose S3 is a handler of the test's own, for answers that SeaweedFS does not give."""
-    pytest.importorskip("s3fs")
+    pytest.importorskip("obstore")
     for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "IMGSWEEP_CACHE"):
         monkeypatch.setenv(name, str(tmp_path))
-    monkeypatch.setattr(remote, "_client", cache(remote._client.__wrapped__))
+    client.forget_login()
 
     with ExitStack() as stack:
 
@@ -139,10 +123,14 @@ def served_by(tmp_path, monkeypatch):
             server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), handler))
             threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
             stack.callback(server.shutdown)
+            stack.callback(client.forget_login)
             monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
             return open_store("s3://bucket/store")
 
         yield opened
+
+
+MODIFIED = "<LastModified>2026-01-01T00:00:00Z</LastModified>"
 
 
 class Answering(BaseHTTPRequestHandler):
@@ -151,6 +139,7 @@ class Answering(BaseHTTPRequestHandler):
     def answer(self, status, body=""):
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
+        self.send_header("ETag", '"tag"')
         self.end_headers()
         self.wfile.write(body.encode())
 
@@ -168,7 +157,7 @@ def test_throttling_is_waited_out_and_a_full_bucket_is_not(served_by, status, pa
 
 
 def test_an_upload_that_outlasts_the_time_for_an_answer_is_given_longer(served_by, monkeypatch):
-    monkeypatch.setattr(remote, "ANSWER_SECONDS", 0.1)
+    monkeypatch.setattr(requests, "ANSWER_SECONDS", 0.1)
     attempts = []
 
     class Slow(Answering):
@@ -179,7 +168,7 @@ def test_an_upload_that_outlasts_the_time_for_an_answer_is_given_longer(served_b
             with suppress(ConnectionError):
                 self.answer(200 if len(attempts) < 4 else 403)
 
-    served_by(Slow).put(key_of(1), {}, {"values": np.zeros(remote.LARGE_BYTES, np.uint8)})
+    served_by(Slow).put(key_of(1), {}, {"values": np.zeros(objects.LARGE_BYTES, np.uint8)})
     assert len(attempts) == 2
 
 
@@ -187,12 +176,11 @@ def test_clean_tells_of_deletions_that_are_refused(served_by):
     class Refusing(Answering):
         def do_GET(self):
             name = "id/0123456789ab" if "id" in self.path.partition("prefix=")[2] else f"entries/{key_of(1)}"
-            listing = f"<Contents><Key>store/{name}</Key><Size>9</Size></Contents>"
+            listing = f"<Contents><Key>store/{name}</Key><Size>9</Size>{MODIFIED}</Contents>"
             self.answer(200, f"<ListBucketResult>{listing}</ListBucketResult>")
 
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.answer(200, "<DeleteResult><Error><Code>AccessDenied</Code></Error></DeleteResult>")
+        def do_DELETE(self):
+            self.answer(403, "<Error><Code>AccessDenied</Code></Error>")
 
     with pytest.raises(StoreError, match="could not delete 1 of"):
         clean(served_by(Refusing).location, dry=False)
