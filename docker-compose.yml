@@ -17,7 +17,9 @@ x-environment: &environment
   IMGSWEEP_BROKER: &broker redis://${IMGSWEEP_PASSWORD:+:${IMGSWEEP_PASSWORD}@}redis
   IMGSWEEP_STORE: ${IMGSWEEP_S3:-/work/.imgsweep}
   IMGSWEEP_CACHE_GB:
+  IMGSWEEP_WORKER_DATA:
   AWS_ENDPOINT_URL:
+  AWS_REGION:
   AWS_ACCESS_KEY_ID:
   AWS_SECRET_ACCESS_KEY:
   # If the host pins OpenBLAS's kernels, so do the containers: other kernels round otherwise.

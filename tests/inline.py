@@ -5,7 +5,8 @@ import pytest
 from imgsweep import sweep
 from imgsweep_orchestrator.engine import session
 from imgsweep_tasks.execute import execute
-from imgsweep_tasks.workspace import Workspace
+from imgsweep_tasks.reach import ANYWHERE
+from imgsweep_tasks.workspace import Workspace, at_hand
 
 
 class InlineRunner:
@@ -18,13 +19,16 @@ class InlineRunner:
     def room(self):
         return self.slots - len(self.sent)
 
+    def reads_in_place(self, file):
+        return file.in_s3
+
     def send(self, units):
         self.sent += units
 
     def wait(self):
         units, self.sent = self.sent, []
         return [
-            (unit.key, execute(Workspace(self.store, {s.key: s.images for s in unit.shards}), unit.kind, unit.args))
+            (unit.key, execute(Workspace(self.store, at_hand(unit.shards), ANYWHERE), unit.kind, unit.args))
             for unit in units
         ]
 

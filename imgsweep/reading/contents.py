@@ -11,6 +11,7 @@ from imgsweep.errors import InputError
 from imgsweep.names import in_natural_order, printable, some
 from imgsweep.reading.archives import ARCHIVE_SUFFIXES, list_archive
 from imgsweep.reading.arrays import read_npz
+from imgsweep.reading.buckets import list_prefix, refuse_archive
 from imgsweep.reading.cells import LIST_LINE, LIST_SUFFIXES, TABLE_SUFFIXES, read_rows, to_text
 from imgsweep.reading.columns import Columns
 from imgsweep.reading.dataset import TRAIN, Dataset
@@ -37,6 +38,8 @@ from imgsweep.reading.pixel_tables import TOP_ROWS, find_layout, read_pixel_tabl
 from imgsweep.reading.readable import drop_faulty, keep_wanted
 from imgsweep.reading.tables import read_tables
 
+Place = Path | str  # on disk, or a URL in S3
+
 FORMS = "a folder of class folders, a table, Parquet or IDX files, an .npz, or a .zip or .tar of one of these"
 _BLANK_FORM = re.compile(r"sample[-_ ]?submission", re.IGNORECASE)  # of a competition: its labels are made up
 _MOST_LISTS = 20  # text files to look into: some folders have one for each image
@@ -46,11 +49,17 @@ def is_container(path: Path) -> bool:
     return path.is_dir() or (path.name.lower().endswith(ARCHIVE_SUFFIXES) and path.is_file())
 
 
-def list_container(path: Path) -> Listing:
-    return without_outputs(list_folder(path) if path.is_dir() else list_archive(path)).with_unnamed_dicom()
+def list_container(path: Place) -> Listing:
+    return without_outputs(_list(path)).with_unnamed_dicom()
 
 
-def read_container(path: Path, wanted: Wanted, columns: Columns, label: str | None) -> Dataset:
+def _list(path: Place) -> Listing:
+    if isinstance(path, str):
+        return list_prefix(path)
+    return list_folder(path) if path.is_dir() else list_archive(path)
+
+
+def read_container(path: Place, wanted: Wanted, columns: Columns, label: str | None) -> Dataset:
     listing = list_container(path)
     names = listing.images(wanted)
     if idx_images(filter(wanted, listing.files)):
@@ -69,8 +78,11 @@ def read_container(path: Path, wanted: Wanted, columns: Columns, label: str | No
         if suffix(tables[0]) == ".parquet" and holds_images(listing.files[tables[0]], tables[0]):
             return read_parquet({name: listing.files[name] for name in tables}, columns)
         return read_table_files(_choose_tables(listing, tables, path), Finder(lambda: listing, wanted), columns)
-    if not names and path.is_dir() and len(archives := _named(listing, *ARCHIVE_SUFFIXES)) == 1:
-        return read_container(Path(listing.files[archives[0]].path), wanted, columns, label)
+    if not names and len(archives := _named(listing, *ARCHIVE_SUFFIXES)) == 1:
+        if isinstance(path, str):
+            refuse_archive(f"{path}/{archives[0]}")
+        elif path.is_dir():
+            return read_container(Path(listing.files[archives[0]].path), wanted, columns, label)
     if not names:
         raise InputError(
             " ".join([f"There are no images in {path}.", *listing.note_other_files(), f"DATA is {FORMS}."])
@@ -161,7 +173,7 @@ def _is_list(file: File) -> bool:
     return 2 * sum(bool(LIST_LINE.match(line)) for line in lines) > len(lines)
 
 
-def _choose_tables(listing: Listing, tables: list[str], path: Path) -> dict[str, File]:
+def _choose_tables(listing: Listing, tables: list[str], path: Place) -> dict[str, File]:
     """The only table, or one for each part."""
     tables = [name for name in tables if "submission" not in name.lower()] or tables
     parts = {name: part for name in tables if (part := part_of_file(name)) is not None}

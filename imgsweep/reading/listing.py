@@ -171,6 +171,6 @@ def is_clutter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _CLUTTER
 
 
-def check_count(count: int, source: Path) -> None:
+def check_count(count: int, source: Path | str) -> None:
     if count > MAX_ENTRIES:
         raise InputError(f"{source} holds more than {MAX_ENTRIES:,} files and folders, the limit. Give a part of it.")

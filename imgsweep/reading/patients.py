@@ -8,6 +8,7 @@ from imgsweep.names import counted
 from imgsweep.reading.dataset import Dataset, number_groups
 from imgsweep.reading.files import File
 from imgsweep.reading.listing import DICOM_SUFFIXES, PICTURE_SUFFIXES, is_dicom, suffix
+from imgsweep.s3 import S3Error, side_by_side
 
 _PATIENT_ID = 0x00100020
 
@@ -16,10 +17,13 @@ def group_by_patient(dataset: Dataset) -> Dataset:
     """By the PatientID of any DICOM files, of which only the headers are read."""
     if isinstance(dataset.images, np.ndarray):
         return dataset
-    patients = [
-        None if name.lower().endswith(PICTURE_SUFFIXES) else _patient(name, file)
-        for name, file in zip(dataset.names, dataset.images, strict=True)
-    ]
+    scans = [row for row, name in enumerate(dataset.names) if not name.lower().endswith(PICTURE_SUFFIXES)]
+    if not scans:
+        return dataset
+    files = dataset.images
+    each = side_by_side if files[0].in_s3 else map
+    found = dict(zip(scans, each(lambda row: _patient(dataset.names[row], files[row]), scans), strict=True))
+    patients = [found.get(row) for row in range(len(dataset))]
     count = len(set(patients) - {None})
     if not count:
         return dataset
@@ -41,5 +45,7 @@ def _patient(name: str, file: File) -> str | None:
         with lenient, file.open() as stream:
             header = read_partial(stream, lambda tag, *_: tag > _PATIENT_ID, force=True)  # type: ignore[arg-type]
             return str(header.get("PatientID") or "").strip() or None
+    except S3Error:
+        raise
     except Exception:  # the survey says what is wrong with a damaged file
         return None

@@ -14,9 +14,10 @@ import numpy as np
 from imgsweep.errors import InputError
 from imgsweep.names import in_natural_order, printable, some
 from imgsweep.reading.arrays import join_parts, read_npz
+from imgsweep.reading.buckets import find_object
 from imgsweep.reading.cells import LIST_SUFFIXES, TABLE_SUFFIXES, read_rows
 from imgsweep.reading.columns import Columns
-from imgsweep.reading.contents import FORMS, is_container, list_container, read_container, read_table_files
+from imgsweep.reading.contents import FORMS, Place, is_container, list_container, read_container, read_table_files
 from imgsweep.reading.dataset import TRAIN, UNLABELLED, Dataset
 from imgsweep.reading.files import File
 from imgsweep.reading.finder import Finder
@@ -28,6 +29,7 @@ from imgsweep.reading.patterns import group_by
 from imgsweep.reading.pixel_tables import TOP_ROWS, find_layout, read_pixel_tables
 from imgsweep.reading.readable import check_classes, drop_faulty, keep_wanted
 from imgsweep.reading.samples import NAMED
+from imgsweep.s3 import checked_url, is_url
 
 
 def open_dataset(
@@ -42,19 +44,19 @@ def open_dataset(
     offline: bool = False,
 ) -> Dataset:
     """Lists the images of DATA with their labels, and any split and groups. No image is decoded."""
-    path = _expanded(data)
+    place = _place(data)
     wanted = selection(include, exclude)
     columns = Columns(image=image_column, label=label_column, group=group)
     if label is not None and (label_column or image_column):
         raise InputError("--label takes the labels from the paths, and --label-column from a table. Give one of them.")
-    if not os.path.exists(path):  # noqa: PTH110 (it never raises)
-        if str(data) not in NAMED:
-            raise InputError(f"{data} does not exist. DATA is {FORMS}; or one of {some(list(NAMED))}.")
-    elif is_container(path):
-        return _finish(read_container(path, wanted, columns, label), str(data), group)
+    is_named = not _exists(place)
+    if is_named and str(data) not in NAMED:
+        raise InputError(f"{data} does not exist. DATA is {FORMS}; or one of {some(list(NAMED))}.")
+    if not is_named and _holds_files(place):
+        return _finish(read_container(place, wanted, columns, label), str(data), group)
     if label is not None:
         raise InputError(f"--label takes the labels from the paths in a folder or an archive, and {data} is neither.")
-    dataset = _read_file(path, wanted, columns) if path.exists() else keep_wanted(NAMED[str(data)](offline), wanted)
+    dataset = keep_wanted(NAMED[str(data)](offline), wanted) if is_named else _read_file(place, wanted, columns)
     return _finish(dataset, str(data), group)
 
 
@@ -63,11 +65,11 @@ def open_images(paths: Sequence[str | Path], include: Sequence[str] = (), exclud
     wanted = selection(include, exclude)
     found = Listing()
     for given in paths:
-        path = _expanded(given)
-        shown = printable(Path(given).as_posix())
-        if not os.path.exists(path):  # noqa: PTH110
+        path = _place(given)
+        shown = path if isinstance(path, str) else printable(Path(given).as_posix())
+        if not _exists(path):
             raise InputError(f"{given} does not exist. Give image files, folders, an archive, an IDX file or an .npz.")
-        if is_container(path):
+        if _holds_files(path):
             listing = list_container(path)
             if len(paths) == 1 and (dataset := _read_many(listing, wanted)):
                 return dataset
@@ -75,11 +77,15 @@ def open_images(paths: Sequence[str | Path], include: Sequence[str] = (), exclud
             for name in in_natural_order(listing.images(wanted)):
                 found.files[prefix + name] = listing.files[name]
             found.faults.update({prefix + name: reason for name, reason in listing.faults.items()})
-        elif _holds_many(path.name):
+        elif _holds_many(Path(path).name):
             if len(paths) > 1:
                 raise InputError(f"{given} holds an array of images, so give it on its own.")
             return keep_wanted(_read_unlabelled(_regular_file(path), shown), wanted)
-        elif wanted(shown):
+        elif not wanted(shown):
+            continue
+        elif isinstance(path, str):
+            found.add(shown, _regular_file(path))
+        else:
             found.add(shown, File(str(path.resolve())), fault(str(path)))
     if not found.files:
         chosen = " that --include and --exclude leave" if include or exclude else ""
@@ -94,28 +100,41 @@ def open_images(paths: Sequence[str | Path], include: Sequence[str] = (), exclud
     return drop_faulty(dataset, found.faults)
 
 
-def _expanded(path: str | Path) -> Path:
+def _place(path: str | Path) -> Place:
     """A sweep.toml, being UTF-8, spells out any other byte of a path, as in caf\\xe9."""
+    if is_url(path):
+        return checked_url(str(path), "DATA")
     written = os.path.expanduser(path)  # noqa: PTH111 (Path's own raises for ~nobody)
     meant = re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: chr(0xDC00 + int(byte[1], 16)), written)
     return Path(meant if meant != written and os.path.exists(meant) else written)  # noqa: PTH110
 
 
-def _regular_file(path: Path) -> File:
-    reason = fault(str(path), any_size=True)
-    if reason:
-        raise InputError(f"Cannot read {path}: {reason}.")
-    return File(str(path.resolve()))
+def _exists(place: Place) -> bool:
+    """In S3, only the listing tells."""
+    return isinstance(place, str) or os.path.exists(place)  # noqa: PTH110 (it never raises)
 
 
-def _read_file(path: Path, wanted: Wanted, columns: Columns) -> Dataset:
-    file = _regular_file(path)
-    if suffix(path.name) == ".npz":
-        return keep_wanted(read_npz(file, printable(str(path))), wanted)
-    if suffix(path.name) not in (*TABLE_SUFFIXES, *LIST_SUFFIXES, ".parquet"):
-        raise InputError(f"{path} is not a kind of DATA. Give {FORMS}.")
-    finder = Finder(lambda: list_container(path.parent), wanted, folder=path.parent.resolve())
-    return read_table_files({printable(path.name): file}, finder, columns)
+def _holds_files(place: Place) -> bool:
+    return find_object(place) is None if isinstance(place, str) else is_container(place)
+
+
+def _regular_file(place: Place) -> File:
+    if isinstance(place, str) and (file := find_object(place)):
+        return file
+    if reason := fault(str(place), any_size=True):
+        raise InputError(f"Cannot read {place}: {reason}.")
+    return File(str(Path(place).resolve()))
+
+
+def _read_file(place: Place, wanted: Wanted, columns: Columns) -> Dataset:
+    file, name = _regular_file(place), Path(place).name
+    if suffix(name) == ".npz":
+        return keep_wanted(read_npz(file, printable(str(place))), wanted)
+    if suffix(name) not in (*TABLE_SUFFIXES, *LIST_SUFFIXES, ".parquet"):
+        raise InputError(f"{place} is not a kind of DATA. Give {FORMS}.")
+    home = place.rpartition("/")[0] if isinstance(place, str) else place.parent
+    finder = Finder(lambda: list_container(home), wanted, folder=None if isinstance(home, str) else home.resolve())
+    return read_table_files({printable(name): file}, finder, columns)
 
 
 def _finish(dataset: Dataset, source: str, group: str | None) -> Dataset:

@@ -1,7 +1,9 @@
 """Listing, reading and writing objects."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import errno
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
@@ -22,9 +24,18 @@ class Object(TypedDict):
     e_tag: str | None  # changes with its content
 
 
-def side_by_side(request: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        return list(pool.map(request, items))
+def side_by_side(request: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """The answers in order. Few are fetched ahead, as each may be large."""
+    pool = ThreadPoolExecutor(AT_ONCE)
+    asked: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            asked.append(pool.submit(request, item))
+            if len(asked) > 2 * AT_ONCE:
+                yield asked.popleft().result()
+        yield from (answer.result() for answer in asked)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def list_objects(url: str, *, patient: bool = True) -> Iterator[list[Object]]:
@@ -46,7 +57,7 @@ def list_objects(url: str, *, patient: bool = True) -> Iterator[list[Object]]:
 
 
 def describe(url: str) -> Object:
-    return ask(url, lambda s3, key: s3.head(key))
+    return ask(url, lambda s3, key: s3.head(key), patient=False)
 
 
 def read(url: str, *, first: int | None = None, etag: str | None = None) -> bytes:
@@ -58,7 +69,7 @@ def read(url: str, *, first: int | None = None, etag: str | None = None) -> byte
         if error.status == "416":  # an empty object has no range to give
             return b""
         if error.status == "412":
-            raise FileNotFoundError(f"{url} has changed") from None
+            raise FileNotFoundError(errno.ENOENT, "that version of the object is gone", url) from None
         raise
 
 

@@ -1,5 +1,6 @@
 """Repeats a request until S3 answers it, and says why S3 refuses one."""
 
+import errno
 import logging
 import re
 import threading
@@ -48,7 +49,7 @@ def ask(url: str, request: Callable[[Any, str], T], *, patient: bool = True, slo
         try:
             return _interruptibly(partial(request, client(bucket, seconds), key))
         except FileNotFoundError:
-            raise FileNotFoundError(f"there is no {url}") from None
+            raise FileNotFoundError(errno.ENOENT, "no such object or bucket", url) from None
         except (BaseError, BotoCoreError, ValueError) as error:
             text = str(error)
         status = found[2] if (found := _STATUS.search(text)) else ""

@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from imgsweep.errors import InputError
 from imgsweep.names import printable
 from imgsweep.params import Params
+from imgsweep.s3 import checked_url, is_url
 
 FORMAT = 1
 DEFAULT_STORE = ".imgsweep"
@@ -59,6 +60,13 @@ class Source(Options):
     label: str | None = None
     label_column: str | None = None
     image_column: str | None = None
+
+    @model_validator(mode="after")
+    def _check_url(self) -> Self:
+        """Before anything repeats it, as it may hold a secret."""
+        if is_url(self.data):
+            checked_url(self.data, "DATA")
+        return self
 
 
 class Settings(Source):

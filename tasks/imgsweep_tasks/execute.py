@@ -8,6 +8,7 @@ from importlib import import_module
 
 from imgsweep.errors import ImgsweepError
 from imgsweep.params import Params
+from imgsweep_tasks.reach import OutOfReach
 from imgsweep_tasks.shards import ChangedFile
 from imgsweep_tasks.store import LostEntry, StoreError
 from imgsweep_tasks.unit import Outcome, Status, key_of
@@ -15,7 +16,7 @@ from imgsweep_tasks.workspace import Workspace
 
 # A step is the function of that name: (workspace, **args) -> (JSON result, arrays). No other code can be asked for.
 _STEPS_BY_MODULE = {
-    "images": ("survey", "extract", "embed", "measure"),
+    "images": ("digest", "survey", "extract", "embed", "measure"),
     "relatives": ("match", "relate", "pair", "shortlist", "verify"),
     "transforms": ("decompose", "project"),
     "models": ("prepare", "trial", "compare", "refit", "test"),
@@ -43,7 +44,7 @@ def execute(workspace: Workspace, kind: str, args: Params) -> Outcome:
         return Outcome("ok", result, seconds=seconds, worker=worker)
     except LostEntry as lost:
         status, error = "lost", str(lost)
-    except (StoreError, ChangedFile) as fatal:
+    except (StoreError, ChangedFile, OutOfReach) as fatal:
         status, error = "fatal", str(fatal)
     except ImgsweepError as known:
         error = str(known)

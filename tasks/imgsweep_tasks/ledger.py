@@ -88,6 +88,7 @@ class Worker:
     jobs: int
     busy: int
     plugins: list[str] | None = None
+    places: list[str] | None = None  # where it may read images
 
     @property
     def queue(self) -> str:

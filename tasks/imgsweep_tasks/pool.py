@@ -22,6 +22,7 @@ from imgsweep.own import hosted
 from imgsweep.params import Params
 from imgsweep.threads import ONE_THREAD
 from imgsweep_tasks.process import READY
+from imgsweep_tasks.reach import NOWHERE, Reach
 from imgsweep_tasks.unit import Outcome
 
 # glibc would hand each large buffer back when it is freed, and the kernel clear new pages for the next image.
@@ -95,15 +96,16 @@ class Job:
 class Pool:
     """Keeps idle processes, and starts another whenever it has none. Threads may share it."""
 
-    def __init__(self, store: str, *, ahead: int, preload: bool = False) -> None:
+    def __init__(self, store: str, *, ahead: int, preload: bool = False, reach: Reach = NOWHERE) -> None:
         """`ahead` processes start now. With `preload`, each imports every step before it takes a unit."""
         self.args = [store, "preload"] if preload else [store]
+        self.reach = reach
         self.processes: WeakSet[Process] = WeakSet()  # so that `close` finds each, wherever Ctrl-C strikes
         self.idle = [self._new() for _ in range(ahead)]
 
-    def start(self, kind: str, args: Params, *, time_limit: float, at_hand: Mapping[str, Any] | None = None) -> Job:
+    def start(self, kind: str, args: Params, *, time_limit: float, at_hand: Mapping[str, Any]) -> Job:
         process = self._take()
-        return Job(self, process, process.ask(kind, args, at_hand), time_limit)
+        return Job(self, process, process.ask(kind, args, at_hand, self.reach), time_limit)
 
     def close(self) -> None:
         for process in list(self.processes):

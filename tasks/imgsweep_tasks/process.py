@@ -39,9 +39,9 @@ def serve(store: str, *, preload: bool) -> None:
         import_module("imgsweep.compiled").start_numba()
     _send(to_parent, READY)
     while True:
-        kind, args, at_hand, guests = requests.get()
+        kind, args, at_hand, reach, guests = requests.get()
         take_over(guests)
-        _send(to_parent, pickle.dumps(execute(Workspace(open_store(store), at_hand), kind, args)))
+        _send(to_parent, pickle.dumps(execute(Workspace(open_store(store), at_hand, reach), kind, args)))
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:

@@ -1,7 +1,7 @@
 """What a step may read: entries of the store, as the library's own types, and the images of a shard."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,9 @@ from imgsweep.params import Params
 from imgsweep.pipeline.extraction import Extractor
 from imgsweep.pipeline.rows import Join
 from imgsweep.reading.decode import Undecoded
-from imgsweep_tasks.shards import unpack
+from imgsweep_tasks.parcels import InPlace
+from imgsweep_tasks.reach import ANYWHERE, NOWHERE, Reach
+from imgsweep_tasks.shards import Shard, unpack
 from imgsweep_tasks.store import Store
 from imgsweep_tasks.unit import key_of
 
@@ -25,6 +27,11 @@ _last_weights: dict[str, Arrays] = {}  # by key: a network starts again whenever
 def weights_key(extractor: Extractor) -> str:
     """Where the orchestrator puts a network's arrays, so that workers need no internet."""
     return key_of("weights", extractor.to_json())
+
+
+def at_hand(shards: Sequence[Shard]) -> dict[str, Undecoded | InPlace]:
+    """For a process of the user's own machine."""
+    return {shard.key: InPlace(shard.key, shard.stretches) if shard.stretches else shard.images for shard in shards}
 
 
 @dataclass(frozen=True)
@@ -51,10 +58,13 @@ class Entries(Sequence[Arrays]):
 @dataclass(frozen=True)
 class Workspace:
     store: Store
-    at_hand: Mapping[str, Undecoded] | None = None  # on the user's own machine, images need not be copied to the store
+    at_hand: Mapping[str, Undecoded | InPlace] = field(default_factory=dict)  # shards that need not be in the store
+    reach: Reach = NOWHERE
 
     def images(self, key: str, positions: list[int] | None = None) -> Undecoded:
-        shard = self.at_hand[key] if self.at_hand else unpack(self.store.arrays(key))
+        shard = self.at_hand[key] if key in self.at_hand else unpack(self.store.arrays(key))
+        if isinstance(shard, InPlace):
+            return shard.read(self.store, self.reach, positions)
         if positions is None:
             return shard
         return shard[positions] if isinstance(shard, np.ndarray) else [shard[position] for position in positions]
@@ -72,7 +82,7 @@ class Workspace:
     def admit(self, extractor: Extractor) -> Extractor:
         """A worker reads no folder that a message names."""
         names_a_folder = any(isinstance(v, str) and Path(v).is_absolute() for v in extractor.params.values())
-        if self.at_hand is None and names_a_folder:
+        if self.reach != ANYWHERE and names_a_folder:
             raise InputError(f"workers cannot read the folder that '{extractor.name}' names; run it without --broker")
         return extractor
 

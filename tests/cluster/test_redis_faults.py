@@ -58,9 +58,9 @@ def test_foreign_and_malformed_messages_harm_nothing(cluster, undisturbed):
         app.send_task("another.app.task", **options)
         app.send_task("celery.accumulate", args=(1,), **options)
         app.send_task(RUN_UNIT, args=("too few",), **options)
-        app.send_task(RUN_UNIT, args=(name, "survey", {}, 60), serializer="pickle", **options)
+        app.send_task(RUN_UNIT, args=(name, "survey", {}, 60, {}), serializer="pickle", **options)
         for kind, args in refused:
-            app.send_task(RUN_UNIT, args=(name, kind, args, 60), **options)
+            app.send_task(RUN_UNIT, args=(name, kind, args, 60, {}), **options)
     cluster.heal()
 
     assert run.findings() == undisturbed

@@ -5,7 +5,7 @@ from kombu import Queue
 
 from imgsweep_tasks.ledger import SOCKET_SECONDS
 
-RUN_UNIT = "imgsweep.run_unit"  # the only task: (run, kind, args, time limit)
+RUN_UNIT = "imgsweep.run_unit"  # the only task: (run, kind, args, time limit, the stretches of each shard in place)
 
 
 def make_queue(name: str) -> Queue:

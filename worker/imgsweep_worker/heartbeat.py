@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -26,6 +26,7 @@ class Heartbeat:
         *,
         name: str,
         jobs: int,
+        places: Sequence[str],
         listen: Callable[[str], None],
         give_up: Callable[[], None],
     ) -> None:
@@ -33,6 +34,7 @@ class Heartbeat:
         self.store = store
         self.name = name
         self.jobs = jobs
+        self.places = list(places)
         self.listen = listen
         self.give_up = give_up
         self.stopped = threading.Event()
@@ -59,6 +61,7 @@ class Heartbeat:
     def _announce(self) -> None:
         store_id = self.store.identity()  # a store that was deleted comes back under a new one
         busy = len(state.active_requests)
-        worker = Worker(self.name, __version__, store_id, self.store.location, self.jobs, busy, installed_plugins())
+        plugins = installed_plugins()
+        worker = Worker(self.name, __version__, store_id, self.store.location, self.jobs, busy, plugins, self.places)
         self.listen(worker.queue)
         self.roster.announce(worker)

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import threading
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from typing import Any
 
@@ -14,6 +15,7 @@ from redis import AuthenticationError, RedisError
 from imgsweep.errors import InputError
 from imgsweep_tasks.ledger import connect, queue_name, unreachable
 from imgsweep_tasks.pool import Pool
+from imgsweep_tasks.reach import Reach
 from imgsweep_tasks.store import open_store
 from imgsweep_worker.app import RUN_UNIT, make_app, make_queue
 from imgsweep_worker.consumer import Consumer
@@ -23,7 +25,8 @@ from imgsweep_worker.shift import GRACE_SECONDS, Shift, TaskFailed
 LAST_SECONDS = GRACE_SECONDS + 2  # within Docker's 10
 
 
-def serve(*, broker: str, store: str, jobs: int) -> int:
+def serve(*, broker: str, store: str, jobs: int, places: Sequence[str] = ()) -> int:
+    reach = Reach.of(places)
     for variable in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL"):
         os.environ.pop(f"CELERY_{variable}", None)  # meant for another app, they would win over --broker
     redis = connect(broker)
@@ -32,7 +35,7 @@ def serve(*, broker: str, store: str, jobs: int) -> int:
     queue = queue_name(opened.identity())
     name = f"worker-{os.getpid()}@{socket.gethostname()}"
 
-    with closing(Pool(opened.location, ahead=jobs, preload=True)) as pool:
+    with closing(Pool(opened.location, ahead=jobs, preload=True, reach=reach)) as pool:
         shift = Shift(redis, pool)
         celery = _worker_app(broker, queue, shift).WorkController(
             hostname=name,
@@ -43,7 +46,15 @@ def serve(*, broker: str, store: str, jobs: int) -> int:
             without_gossip=True,
         )
         listen = celery.consumer.listen_to
-        heartbeat = Heartbeat(redis, opened, name=name, jobs=jobs, listen=listen, give_up=lambda: _stop(shift, 1))
+        heartbeat = Heartbeat(
+            redis,
+            opened,
+            name=name,
+            jobs=jobs,
+            places=reach.places or (),
+            listen=listen,
+            give_up=lambda: _stop(shift, 1),
+        )
         celery.consumer.init_callback = lambda _: heartbeat.start()  # once it takes messages
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: _stop(shift, 0))

@@ -14,6 +14,7 @@ from redis import RedisError
 from imgsweep.errors import ImgsweepError
 from imgsweep.params import Params
 from imgsweep_tasks.ledger import RENEW_SECONDS, Ledger
+from imgsweep_tasks.parcels import InPlace
 from imgsweep_tasks.pool import Job, Pool
 from imgsweep_tasks.unit import Outcome, key_of
 from imgsweep_worker.consumer import patiently
@@ -37,7 +38,9 @@ class Shift:
     def wind_down(self) -> None:
         self.end = min(self.end, time.monotonic() + GRACE_SECONDS)
 
-    def run_unit(self, task: Any, run: str, kind: str, args: Params, time_limit: float) -> float | str:
+    def run_unit(
+        self, task: Any, run: str, kind: str, args: Params, time_limit: float, in_place: Params
+    ) -> float | str:
         """Returns what Flower shows: the unit's score, if it has one."""
         ledger = Ledger(self.redis, run)
         key = key_of(kind, args)
@@ -45,7 +48,8 @@ class Shift:
         time_limit = float(time_limit)
         if not patiently(lambda: ledger.claim(key, message)):
             return "not needed"
-        job = self.pool.start(kind, args, time_limit=time_limit)
+        at_hand = {shard: InPlace(shard, stretches) for shard, stretches in in_place.items()}
+        job = self.pool.start(kind, args, time_limit=time_limit, at_hand=at_hand)
         outcome = self._mind(job, message, renew=lambda: ledger.renew(key, message))
         if outcome is None:
             job.process.kill()

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
 import gc
+import os
 import sys
 import time
 from functools import partial
@@ -23,7 +24,7 @@ BEGAN = time.monotonic()
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-DATA_HELP = "Class folders, train/val/test folders, a label table, IDX files, .npz, .zip, or digits, mnist, olivetti."
+DATA_HELP = "Class folders, a label table, IDX files or .npz, on disk or as s3://...; .zip; or digits, mnist, olivetti."
 Jobs = Annotated[int | None, Option(metavar="N", help="Processes on this machine. [default: one a core]")]
 Broker = Annotated[str | None, Option(metavar="URL", help="Redis of a cluster, as redis://host. [IMGSWEEP_BROKER]")]
 Store = Annotated[str | None, Option(metavar="DIR|URL", help="The cache. [IMGSWEEP_STORE, default: .imgsweep]")]
@@ -268,7 +269,14 @@ def eigen(
 
 
 @app.command()
-def worker(broker: Broker = None, store: Store = None, jobs: Jobs = None) -> None:
+def worker(
+    broker: Broker = None,
+    store: Store = None,
+    jobs: Jobs = None,
+    data: Annotated[
+        list[str] | None, Option(metavar="DIR|URL", help="Read images here, in place. [IMGSWEEP_WORKER_DATA]")
+    ] = None,
+) -> None:
     """Work for a cluster until stopped."""
     from joblib import cpu_count
 
@@ -276,7 +284,9 @@ def worker(broker: Broker = None, store: Store = None, jobs: Jobs = None) -> Non
     from imgsweep_worker.serve import serve
 
     where, jobs = resources_from({"broker": broker, "store": store}), resources_from({"jobs": jobs}).jobs
-    raise typer.Exit(serve(broker=where.broker or LOCAL_BROKER, store=where.store, jobs=jobs or cpu_count()))
+    places = data or [place for place in os.environ.get("IMGSWEEP_WORKER_DATA", "").split(",") if place]
+    broker = where.broker or LOCAL_BROKER
+    raise typer.Exit(serve(broker=broker, store=where.store, jobs=jobs or cpu_count(), places=places))
 
 
 @app.command()

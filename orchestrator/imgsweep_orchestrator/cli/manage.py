@@ -45,6 +45,7 @@ def status(run: str | None, broker: str | None) -> list[str]:
         load = f"{worker.busy} of {worker.jobs} busy"
         lines.append(f"  {worker.name}: {load}, imgsweep {worker.version}, store {worker.store}")
         lines += [f"    plug-ins: {', '.join(worker.plugins)}"] if worker.plugins else []
+        lines += [f"    data: {', '.join(worker.places)}"] if worker.places else []
     lines.append(f"Runs: {len(runs)}")
     for name, facts in runs.items():
         state = "its orchestrator is silent" if facts["silent"] > SILENT_SECONDS else facts["state"]

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from imgsweep_orchestrator.engine.scheduler import Scheduler
 
 HEADER = ("image", "predicted", "confidence")
+FEW_SHARDS = 3  # are done before other processes would have started
 BATCH_SHARDS = 256  # answers are written, in order, after each batch
 
 
@@ -66,7 +68,7 @@ def predict(
     if layout.needs_probabilities:
         model.check_probabilities()
     dataset = open_data()
-    shards = list(cut_shards(dataset.images))
+    shards = [] if resources.broker else list(islice(cut_shards(dataset.images), FEW_SHARDS + 1))
     done = set()
     written = unknown = 0
     for skipped in dataset.skipped:
@@ -89,14 +91,16 @@ def predict(
 
     with _output(out) as file:
         write_rows(file, [layout.header(model)])
-        if not resources.broker and len(shards) <= 3:  # done before other processes would have started
+        if not resources.broker and len(shards) <= FEW_SHARDS:
             for shard in shards:
                 write(shard, model.classify(shard.images, probabilities=layout.needs_probabilities))
         else:
             from imgsweep_orchestrator.engine.session import run_plan
+            from imgsweep_orchestrator.plan.shards import find_shards
 
             def plan(scheduler: "Scheduler") -> None:
-                classify(scheduler, model_path, dataset, shards, write, probabilities=layout.needs_probabilities)
+                every = list(find_shards(scheduler, dataset))
+                classify(scheduler, model_path, dataset, every, write, probabilities=layout.needs_probabilities)
 
             run_plan(plan, resources, title="predict")
         if not written:
@@ -114,14 +118,16 @@ def classify(
     *,
     probabilities: bool = False,
 ) -> None:
-    from imgsweep_orchestrator.plan.images import shard_title
+    from imgsweep_orchestrator.plan.shards import rows_title
     from imgsweep_tasks.unit import Unit
 
     [model] = cut_shards([File(str(locate(model_path).resolve()))])
     args = {"model": model.key, "version": __version__, "probabilities": probabilities}
     for start in range(0, len(shards), BATCH_SHARDS):
         batch = shards[start : start + BATCH_SHARDS]
-        units = [Unit("predict", {**args, "shard": s.key}, shard_title(dataset, s), shards=[model, s]) for s in batch]
+        units = [
+            Unit("predict", {**args, "shard": s.key}, rows_title(dataset, s.rows), shards=[model, s]) for s in batch
+        ]
         for shard, unit, outcome in zip(batch, units, scheduler.require(units), strict=True):
             errors, misfits = dict(outcome.result["errors"]), dict(outcome.result["misfits"])
             take(shard, Answers(**scheduler.store.arrays(unit.key), errors=errors, misfits=misfits))

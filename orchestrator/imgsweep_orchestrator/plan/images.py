@@ -24,8 +24,9 @@ from imgsweep.reading.readable import drop_unreadable
 from imgsweep.reading.sources import open_dataset
 from imgsweep_orchestrator.engine.scheduler import Scheduler
 from imgsweep_orchestrator.engine.waves import in_waves
+from imgsweep_orchestrator.plan.shards import find_shards, rows_title
 from imgsweep_orchestrator.settings import Source
-from imgsweep_tasks.shards import Shard, cut_shards
+from imgsweep_tasks.shards import Shard
 from imgsweep_tasks.steps.images import feature_key, sketch_key, survey_key
 from imgsweep_tasks.store import Store
 from imgsweep_tasks.unit import Unit, key_of
@@ -37,10 +38,6 @@ ExtractorsFor = Callable[[Look], Sequence[Extractor]]
 
 def open_source(source: Source, *, offline: bool = False) -> Dataset:
     return open_dataset(**source.model_dump(include=set(Source.model_fields), exclude_none=True), offline=offline)
-
-
-def shard_title(dataset: Dataset, shard: Shard) -> str:
-    return f"images {shard.rows.start + 1}-{shard.rows.stop} of {len(dataset)}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,7 +129,7 @@ def survey_images(
     guessed = _unless_refused(wanted, look) if wanted and look else []
     stages = {"decoder": decoder.to_json(), "levels": Levels.of_bytes(look.bands if look else None).to_json()}
     shards: list[Shard] = []
-    with closing(in_waves(cut_shards(dataset.images))) as waves:
+    with closing(in_waves(find_shards(scheduler, dataset))) as waves:
         for wave in filter(None, waves):
             shards += wave
             to_come = math.ceil(len(shards) * (len(dataset) / wave[-1].rows.stop - 1))
@@ -182,7 +179,7 @@ def _check_bands(dataset: Dataset, survey: Survey) -> None:
 
 def _survey_unit(dataset: Dataset, shard: Shard, decoder: Decoder, *, sketch: bool) -> Unit:
     args: Params = {"shard": shard.key, "decoder": decoder.to_json(), "sketch": sketch}
-    return Unit("survey", args, shard_title(dataset, shard), shards=[shard], makes=_surveyed(args))
+    return Unit("survey", args, rows_title(dataset, shard.rows), shards=[shard], makes=_surveyed(args))
 
 
 def _extract_unit(
@@ -191,7 +188,7 @@ def _extract_unit(
     features = [extractor.to_json() for extractor in extractors]
     args = {"shard": shard.key, **stages, "sketch": sketch, "features": features}
     makes = [*(feature_key(shard.key, feature=feature, **stages) for feature in features), *_surveyed(args)]
-    return Unit("extract", args, shard_title(dataset, shard), shards=[shard], makes=makes)
+    return Unit("extract", args, rows_title(dataset, shard.rows), shards=[shard], makes=makes)
 
 
 def _surveyed(args: Params) -> list[str]:

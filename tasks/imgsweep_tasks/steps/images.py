@@ -12,6 +12,9 @@ from imgsweep.pipeline import extraction
 from imgsweep.pipeline.decoding import Decoder
 from imgsweep.pipeline.levels import Levels
 from imgsweep.pipeline.ready import Unmapped
+from imgsweep_tasks.parcels import digest_files, digests_key, kept_key, unpack_list
+from imgsweep_tasks.reach import OutOfReach
+from imgsweep_tasks.shards import ChangedFile
 from imgsweep_tasks.steps import Saved, unreadable
 from imgsweep_tasks.unit import key_of
 from imgsweep_tasks.workspace import Workspace
@@ -28,6 +31,22 @@ def sketch_key(shard: str, decoder: Params) -> str:
 def feature_key(shard: str, decoder: Params, levels: Params, feature: Params) -> str:
     """Each feature of a shard is an entry of its own, whichever others were extracted with it."""
     return key_of("feature", shard, decoder, levels, feature)
+
+
+def parcel_key(*, files: str, reading: str) -> str:
+    return key_of("parcel", files, reading)
+
+
+def digest(workspace: Workspace, *, files: str, reading: str) -> Saved:
+    """Reads a parcel's files where they lie. Each `reading` reads them anew."""
+    store, parcel = workspace.store, parcel_key(files=files, reading=reading)
+    try:
+        digests, kept = digest_files([workspace.reach.admit(file) for file in unpack_list(store.arrays(files))])
+    except (OutOfReach, ChangedFile) as error:  # it does not stop the run, as the orchestrator may fare better
+        raise InputError(str(error)) from None
+    store.put(kept_key(parcel), {}, kept)
+    store.put(digests_key(parcel), {"files": files}, digests)
+    return {}, None
 
 
 def survey(workspace: Workspace, *, shard: str, decoder: Params, sketch: bool) -> Saved:

@@ -57,7 +57,7 @@ class RemoteStore(Store):
         return min(names)
 
     def each(self, request: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        return s3.side_by_side(request, items)
+        return list(s3.side_by_side(request, items))
 
     def result(self, key: str) -> Params:
         with suppress(OSError, Damaged):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
+from imgsweep.reading.files import File
 from imgsweep_tasks.unit import Outcome, Unit
 
 
@@ -11,6 +12,9 @@ class Runner(Protocol):
 
     def room(self) -> int:
         """How many more units it would take now."""
+
+    def reads_in_place(self, file: File) -> bool:
+        """Whether its processes should read and digest files that lie where this one does."""
 
     def send(self, units: Sequence[Unit]) -> None: ...
 

@@ -14,6 +14,7 @@ from redis import RedisError, ResponseError
 
 from imgsweep import __version__
 from imgsweep.errors import InputError
+from imgsweep.reading.files import File
 from imgsweep_orchestrator.engine.progress import Progress
 from imgsweep_tasks.ledger import (
     LEASE_SECONDS,
@@ -27,7 +28,8 @@ from imgsweep_tasks.ledger import (
     unreachable,
     without_password,
 )
-from imgsweep_tasks.shards import Shard
+from imgsweep_tasks.reach import Reach
+from imgsweep_tasks.shards import Shard, Stretch
 from imgsweep_tasks.store import Store
 from imgsweep_tasks.unit import Outcome, Unit
 from imgsweep_worker.app import RUN_UNIT, make_app, make_queue
@@ -43,6 +45,7 @@ WORD_JOINER = "\u2060"  # takes no room
 @dataclass
 class Sent:
     unit: Unit
+    in_place: dict[str, Sequence[Stretch]]  # by key, its shards that were not uploaded
     message: str = ""  # the id of its latest message
     missing_since: float | None = None
     claims: int = 0  # that it had when that message was sent
@@ -59,6 +62,7 @@ class ClusterRunner:
         self.app.control.mailbox.producer_pool = None  # it would follow another app's CELERY_BROKER_URL
         self.producer = self._connect()
         self.sent: dict[str, Sent] = {}
+        self.reaches: list[Reach] = []  # of the workers
         self.ledger = Ledger(self.redis, uuid.uuid4().hex[:8])
         self.slots, self.next_check, self.calm_from = 0, 0.0, 0.0
         try:
@@ -74,15 +78,13 @@ class ClusterRunner:
         """Little more than the workers can hold: the queue stays short, so runs that share it take turns."""
         return (self.slots and self.slots + 2 + self.slots // 2) - len(self.sent)
 
+    def reads_in_place(self, file: File) -> bool:
+        with suppress(*OUTAGES):
+            self._check_in()
+        return bool(self.reaches) and all(reach.covers(file.path) for reach in self.reaches)
+
     def send(self, units: Sequence[Unit]) -> None:
-        self.store.each(self._upload, list({shard.key: shard for unit in units for shard in unit.shards}.values()))
-        for unit in units:
-            self.sent[unit.key] = Sent(unit)
-            if time.monotonic() >= self.calm_from:  # else `_watch` sends it, once Redis is back
-                try:
-                    self._publish(self.sent[unit.key])
-                except OUTAGES as error:
-                    self._outage(error)
+        self._send(units, upload_all=False)
 
     def wait(self) -> list[tuple[str, Outcome]]:
         try:
@@ -95,7 +97,14 @@ class ClusterRunner:
             self._outage(error)
             time.sleep(0.5)
             return []
-        return [(key, outcome) for key, outcome in ended if self.sent.pop(key, None)]
+        settled = []
+        for key, outcome in ended:
+            sent = self.sent.pop(key, None)
+            if sent and sent.in_place and outcome.status == "fatal":  # perhaps only that worker cannot read its files
+                self._send([sent.unit], upload_all=True)
+            elif sent:
+                settled.append((key, outcome))
+        return settled
 
     def aggregate(self, known: Mapping[str, Outcome]) -> Mapping[str, Outcome]:
         while True:
@@ -126,6 +135,18 @@ class ClusterRunner:
     def _connect(self) -> Producer:
         return self.app.amqp.Producer(self.app.connection_for_write(self.app.conf["broker_url"]))
 
+    def _send(self, units: Sequence[Unit], *, upload_all: bool) -> None:
+        uploads = {shard.key: shard for unit in units for shard in unit.shards if upload_all or not shard.stretches}
+        self.store.each(self._upload, list(uploads.values()))
+        for unit in units:
+            in_place = {shard.key: shard.stretches for shard in unit.shards if shard.key not in uploads}
+            self.sent[unit.key] = Sent(unit, in_place)
+            if time.monotonic() >= self.calm_from:  # else `_watch` sends it, once Redis is back
+                try:
+                    self._publish(self.sent[unit.key])
+                except OUTAGES as error:
+                    self._outage(error)
+
     def _upload(self, shard: Shard) -> None:
         if self.store.header(shard.key) is None:
             self.store.put(shard.key, {}, shard.pack())
@@ -140,7 +161,7 @@ class ClusterRunner:
         sent.message, sent.missing_since = f"{self.ledger.run}-{uuid.uuid4().hex[:12]}", None
         self.app.send_task(
             RUN_UNIT,
-            args=(self.ledger.run, unit.kind, unit.args, self.time_limit),
+            args=(self.ledger.run, unit.kind, unit.args, self.time_limit, sent.in_place),
             task_id=sent.message,
             queue=make_queue(self.queue),
             producer=self.producer,
@@ -160,6 +181,7 @@ class ClusterRunner:
         workers = Roster(self.redis).workers()
         self._require_plugins([worker for worker in workers if worker.queue == self.queue])
         self.slots = sum(worker.jobs for worker in workers if worker.queue == self.queue)
+        self.reaches = [Reach(tuple(worker.places or ())) for worker in workers if worker.queue == self.queue]
         troubles = {self._mismatch(worker) for worker in workers if worker.queue != self.queue}
         if not self.slots:
             remedy = "start one with `docker compose up` or `imgsweep worker --broker URL`"

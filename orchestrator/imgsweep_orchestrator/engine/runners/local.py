@@ -3,8 +3,11 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 
+from imgsweep.reading.files import File
 from imgsweep_tasks.pool import Job, Pool
+from imgsweep_tasks.reach import ANYWHERE
 from imgsweep_tasks.unit import Outcome, Unit
+from imgsweep_tasks.workspace import at_hand
 
 
 class LocalRunner:
@@ -12,15 +15,19 @@ class LocalRunner:
         self.slots = jobs
         self.time_limit = time_limit
         self.running: dict[str, Job] = {}
-        self.pool = Pool(store, ahead=min(jobs, 4))  # these start while the images are listed
+        self.pool = Pool(store, ahead=min(jobs, 4), reach=ANYWHERE)  # these start while the images are listed
 
     def room(self) -> int:
         return self.slots - len(self.running)
 
+    def reads_in_place(self, file: File) -> bool:
+        """A disk is read faster by one thread, while the processes decode."""
+        return file.in_s3
+
     def send(self, units: Sequence[Unit]) -> None:
         for unit in units:
-            at_hand = {shard.key: shard.images for shard in unit.shards}
-            self.running[unit.key] = self.pool.start(unit.kind, unit.args, time_limit=self.time_limit, at_hand=at_hand)
+            shards = at_hand(unit.shards)
+            self.running[unit.key] = self.pool.start(unit.kind, unit.args, time_limit=self.time_limit, at_hand=shards)
 
     def wait(self) -> list[tuple[str, Outcome]]:
         wait([job.answer for job in self.running.values()], timeout=0.2, return_when=FIRST_COMPLETED)

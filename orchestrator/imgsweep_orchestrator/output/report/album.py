@@ -32,7 +32,7 @@ class Album:
         path = link = ""
         if not isinstance(dataset.images, np.ndarray):
             files = [dataset.images[row] for row in rows]
-            links = [Path(file.path).absolute().as_uri() for file in files]
+            links = [file.path if file.in_s3 else Path(file.path).absolute().as_uri() for file in files]
             path = _shared_start([file.path for file in files])
             link = _shared_start(links)
             for row, file, own in zip(rows, files, links, strict=True):

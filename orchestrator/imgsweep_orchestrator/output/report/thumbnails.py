@@ -19,6 +19,7 @@ MOST_THUMBNAILS = 2400
 MOST_DECODED_PIXELS = 100_000_000  # of the images behind the thumbnails,
 FEWEST_THUMBNAILS = 300  # unless that leaves fewer than this
 ALIGNED_PIXELS = 128 * 128  # images of one size and no larger are taken to be aligned
+S3_THREADS = 8
 MOST_MEAN_VALUES = 450_000  # in all mean images together
 
 
@@ -53,7 +54,7 @@ def thumbnails(evidence: Evidence, sides: Mapping[int, int], *, room: int) -> di
         return {row: data_uri(file) for row, file in files.items() if file}
 
     found = {}
-    pool = ThreadPoolExecutor(1 if look.width * look.height <= ALIGNED_PIXELS else 2)  # decoders drop the GIL
+    pool = ThreadPoolExecutor(_threads(evidence))
     for drawn in pool.map(draw, runs(len(rows), 8)):
         room -= sum(map(len, drawn.values()))
         if room < 0:
@@ -100,7 +101,8 @@ def class_means(evidence: Evidence, members: Sequence[np.ndarray]) -> tuple[list
         if isinstance(dataset.images, np.ndarray):
             batches = [evidence.levels.picture(one.pixels) for one in evidence.decoder.apply(dataset.images[rows], {})]
         else:
-            batches = [_read(evidence, row, None) for row in rows]
+            with ThreadPoolExecutor(_threads(evidence)) as pool:
+                batches = list(pool.map(lambda row: _read(evidence, row, None), rows))
         sums = [b.sum(axis=0, dtype=np.float32) for b in batches if b.shape[1:3] == (look.height, look.width)]
         if not sums:
             return None
@@ -113,6 +115,14 @@ def evenly(rows: Iterable[int] | np.ndarray, most: int) -> list[int]:
     """At most so many, from end to end: neighbours in a folder tend to look alike."""
     rows = np.asarray(rows)
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)].tolist()
+
+
+def _threads(evidence: Evidence) -> int:
+    """Decoders drop the GIL, which pays with large images. So does a wait for S3."""
+    images, look = evidence.dataset.images, evidence.look
+    if not isinstance(images, np.ndarray) and images[0].in_s3:
+        return S3_THREADS
+    return 1 if look.width * look.height <= ALIGNED_PIXELS else 2
 
 
 def _read(evidence: Evidence, row: int, side: int | None, miniature: bytes | None = None) -> np.ndarray:

@@ -23,7 +23,7 @@ function fileLines({ path, link, member }) {
   return [
     member && element("p.small", {}, `${member}, in this archive:`),
     copyable(element("pre", {}, path)),
-    element("a", { href: link, target: "_blank" }, member ? "Open the archive" : "Open the file"),
+    link.startsWith("file:") && element("a", { href: link, target: "_blank" }, member ? "Open the archive" : "Open the file"),
   ];
 }
 
