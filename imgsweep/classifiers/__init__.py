@@ -19,4 +19,4 @@ FAMILIES = Registry[Family](
 )
 family = FAMILIES.code
 
-OPENERS = ("ridge", "svm")  # seldom far from the best family, so a search judges a feature by these
+OPENERS = ("ridge", "svm")  # seldom far from the best family, so a search judges features by one of these

@@ -25,10 +25,12 @@ def default_features(look: Look) -> list[str]:
     return specs[:2] if look.count >= MANY_IMAGES else specs
 
 
-def default_networks(look: Look, *, finest: bool = False) -> list[str]:
+def default_networks(look: Look, *, any_size: bool = False) -> list[str]:
     """SPECs, the best first and the quickest last. The first that a sweep has room for is tried."""
     if min(look.width, look.height) < SMALLEST_FOR_NETWORK:
         return []
     sizes = ["dino size=224", "dino size=168", "dino size=140"]
     is_thumbnail = look.width * look.height <= THUMBNAIL_PIXELS  # these gain most by enlarging
-    return sizes if finest or is_thumbnail else sizes[1:]
+    if any_size:
+        return [*sizes, "dino size=112"]
+    return sizes if is_thumbnail else sizes[1:]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -41,24 +42,31 @@ def width(settled: Params) -> int:
 
 def extract(images: np.ndarray, settled: Params) -> np.ndarray:
     images = imaging.as_bytes(imaging.with_area(images, settled["size"]))
-    counts = [
-        [cv2.calcHist([codes], [0], None, [256], [0, 256]).ravel() for codes in patterns(planes, radius, margin)]
-        for planes, margin in _comparisons(images, settled)
-        for radius in RADII
-    ]
+    counts = _counts(images.tobytes(), images.shape, settled["margin"], settled["colour"])
     bins = _BIN_OF_PATTERN[settled["invariant"]]
-    binned = np.stack(counts, axis=1) @ np.eye(bins.max() + 1, dtype=np.float32)[bins]  # whole numbers, so exact
+    binned = counts @ np.eye(bins.max() + 1, dtype=np.float32)[bins]  # whole numbers, so exact
     return imaging.frequencies(binned).reshape(len(images), -1)
 
 
-def _comparisons(images: np.ndarray, settled: Params) -> Iterator[tuple[np.ndarray, int]]:
+@lru_cache(maxsize=1)  # a sweep asks for both kinds of bins of the same images
+def _counts(pixels: bytes, shape: tuple[int, ...], margin: int, colour: bool) -> np.ndarray:
+    """(images, comparisons and radii, patterns)"""
+    counts = [
+        [cv2.calcHist([codes], [0], None, [256], [0, 256]).ravel() for codes in patterns(planes, radius, lead)]
+        for planes, lead in _comparisons(np.frombuffer(pixels, np.uint8).reshape(shape), margin, colour)
+        for radius in RADII
+    ]
+    return np.stack(counts, axis=1)
+
+
+def _comparisons(images: np.ndarray, margin: int, colour: bool) -> Iterator[tuple[np.ndarray, int]]:
     """Planes (n, height, width) and margins: brighter, much brighter and much darker at two scales; then chroma."""
     grey = imaging.grey(images)
     for planes in (grey[..., 0], imaging.each(grey, cv2.pyrDown)[..., 0]):
         yield planes, 0
-        yield planes, settled["margin"]
-        yield 255 - planes, settled["margin"]
-    if settled["colour"]:
+        yield planes, margin
+        yield 255 - planes, margin
+    if colour:
         halved = imaging.each(imaging.rgb(images), lambda image: cv2.pyrDown(cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb)))
         yield halved[..., 1], 0
         yield halved[..., 2], 0

@@ -125,7 +125,7 @@ class Model:
                 return
             pixels, _ = levels.apply(batch.pixels)
             for glance in self.every(Glance):
-                novelty[batch.positions] = glance.apply(pixels)
+                novelty[batch.positions] = glance.of_pixels(pixels)
             for check in self.every(FrameCheck):
                 novelty[batch.positions[check.apply(vitals(pixels))]] = np.inf
 

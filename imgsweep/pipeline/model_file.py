@@ -14,6 +14,7 @@ from imgsweep import __version__
 from imgsweep.classifiers import FAMILIES
 from imgsweep.decisions.calibration import Calibration
 from imgsweep.decisions.frames import FrameCheck
+from imgsweep.decisions.glance import Glance
 from imgsweep.decisions.memory import Memory
 from imgsweep.decisions.novelty import Novelty
 from imgsweep.errors import GuestError, InputError
@@ -163,6 +164,8 @@ def _try_out(model: Model) -> None:
         is_tried = extractor.name in FEATURES and not extractor.cost and not isinstance(levels, Unmapped)
         writer.add(extractor.apply(pixels) if is_tried else np.zeros((1, extractor.width), np.float32))
         features.append(writer.shard())
+    for glance in model.every(Glance):
+        glance.of_pixels(pixels)
     _try_decisions(model, model.joined(features, 1))
 
 
@@ -185,7 +188,7 @@ def _check_sizes(model: Model) -> None:
     """Before memory is spent on them."""
     if (model.only(Levels).params.get("bands") or 1) > MAX_BANDS:
         raise ValueError("it has too many bands")
-    for extractor in model.every(Extractor):
+    for extractor in (*model.every(Extractor), *(glance.extractor for glance in model.every(Glance))):
         limits = {key: param.high for key, param in extractor.code.PARAMS.items() if param.kind is int}
         too_high = any((extractor.params.get(key) or 0) > high for key, high in limits.items())
         if too_high or extractor.width > _MOST_COLUMNS:

@@ -20,7 +20,7 @@ _STEPS_BY_MODULE = {
     "relatives": ("match", "relate", "pair", "shortlist", "verify"),
     "transforms": ("decompose", "project"),
     "models": ("prepare", "trial", "compare", "refit", "test"),
-    "decisions": ("calibrate", "acquaint", "doubt", "remember", "stopwatch"),
+    "decisions": ("calibrate", "acquaint", "glance", "doubt", "remember", "stopwatch"),
     "learning": ("learn",),
     "saved": ("predict",),
     "explore": ("quantize", "segment", "eigen", "weigh"),

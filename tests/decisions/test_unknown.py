@@ -25,7 +25,7 @@ def test_it_is_the_mahalanobis_distance_with_each_specimen_left_out(width, monke
     rng, specimens = np.random.default_rng(0), np.arange(40) // 4
     x, queries = np.split(rng.normal(3, 2, (50, width)), [40])
     roots = []
-    monkeypatch.setattr(novelty, "_limit", lambda values, checks: roots.append(values) or 1.0)
+    monkeypatch.setattr(novelty, "limit_of", lambda values, checks: roots.append(values) or 1.0)
     ridge = RIDGE * x.var(axis=0).sum()
     found = novelty_of(x, specimens).apply(Matrix.of(queries.astype(np.float32)))
     np.testing.assert_allclose(found, distances(x, queries, ridge), rtol=1e-2)

@@ -28,7 +28,7 @@ _KINDS_BY_STAGE = {
     "Extracting features": ("extract", "measure"),
     "Running the network": ("embed",),
     "Trying combinations": ("decompose", "project", "prepare", "trial"),
-    FINALS: ("refit", "test", "compare", "calibrate", "acquaint", "doubt", "remember", "stopwatch"),
+    FINALS: ("refit", "test", "compare", "calibrate", "acquaint", "glance", "doubt", "remember", "stopwatch"),
     "Learning curve": ("learn",),
     "Predicting": ("predict",),
     "Finding palettes": ("quantize",),

@@ -11,14 +11,16 @@ from imgsweep.decisions import glance
 from imgsweep.decisions.calibration import Calibration
 from imgsweep.decisions.frames import FrameCheck, levelled_vitals
 from imgsweep.decisions.memory import MOST_PATTERNS, Memory
-from imgsweep.decisions.novelty import VERSION, Novelty
+from imgsweep.decisions.novelty import VERSION
 from imgsweep.decisions.threshold import Threshold
+from imgsweep.params import Params
 from imgsweep.pipeline.stage import Stage
 from imgsweep.spec import parse_features
 from imgsweep_orchestrator.engine.scheduler import Scheduler
 from imgsweep_orchestrator.plan.features import Columns
 from imgsweep_orchestrator.plan.images import Images
 from imgsweep_orchestrator.plan.trials import Refit, Training, Trials
+from imgsweep_tasks.steps.decisions import fitted_check
 from imgsweep_tasks.store import Store
 from imgsweep_tasks.store.given import put_given
 from imgsweep_tasks.unit import Unit
@@ -26,27 +28,23 @@ from imgsweep_tasks.unit import Unit
 
 @dataclass(frozen=True)
 class Watch:
-    """The novelty stage of one feature."""
+    """One check for strangers."""
 
-    columns: Columns
     fit: Unit
     doubts: Sequence[Unit]  # one for each of the refit's tests
 
     @classmethod
-    def plan(cls, planner: Trials, columns: Columns, tests: Sequence[Unit], checks: int) -> "Watch":
+    def plan(cls, planner: Trials, step: str, args: Params, columns: Columns, tests: Sequence[Unit]) -> "Watch":
         store = planner.store
         specimens = put_given(store, {}, {"specimens": planner.training.specimens})
-        args = {"problem": planner.problem(columns), "specimens": specimens, "watched": _watched(columns)}
-        fit = Unit("acquaint", args | {"checks": checks, "version": VERSION}, str(columns.choice))
+        given = {"problem": planner.problem(columns), "specimens": specimens, "version": VERSION}
+        fit = Unit(step, args | given, str(columns.choice))
         matrices = [put_given(store, columns.to_json(), store.arrays(test.args["matrix"])) for test in tests]
         doubts = [
-            Unit("doubt", {"novelty": fit.key, "matrix": matrix}, f"{columns.choice}, part {number}", [fit])
+            Unit("doubt", {"check": fit.key, "matrix": matrix}, f"{columns.choice}, part {number}", [fit])
             for number, matrix in enumerate(matrices, start=1)
         ]
-        return cls(columns, fit, doubts)
-
-    def stage(self, store: Store) -> Novelty:
-        return Novelty.from_json(store.result(self.fit.key), store.arrays(self.fit.key))
+        return cls(fit, doubts)
 
 
 @dataclass(frozen=True)
@@ -61,12 +59,15 @@ class Familiarity:
     @classmethod
     def plan(cls, planner: Trials, refit: Refit, *, sketched: bool) -> "Familiarity":
         store, images, training = planner.store, planner.bank.images, planner.training
-        watched = [refit.columns]
-        if glance.is_worth_a_glance(images.look, refit.columns.extractors):
+        glances = glance.is_worth_a_glance(images.look, refit.columns.extractors)
+        args = {"checks": 1 + glances, "watched": _watched(refit.columns)}
+        watches = [Watch.plan(planner, "acquaint", args, refit.columns, refit.tests)]
+        if glances:
             [pixels] = parse_features(glance.FEATURE).choices()
             planner.bank.extract([pixels])
-            watched.append(planner.columns(pixels))
-        watches = [Watch.plan(planner, columns, refit.tests, len(watched)) for columns in watched]
+            columns = planner.columns(pixels)
+            args = {"checks": 2, "feature": columns.extractors[0].to_json()}
+            watches.append(Watch.plan(planner, "glance", args, columns, refit.tests))
         patterns = None
         if sketched and not images.look.ready and len(training.rows) <= MOST_PATTERNS:
             rows = put_given(store, {}, {"rows": training.rows})
@@ -83,8 +84,7 @@ class Familiarity:
     def stages(self, store: Store) -> list[Stage]:
         patterns = store.arrays(self.patterns.key) if self.patterns else {}
         return [
-            self.watches[0].stage(store),
-            *(glance.Glance.of(watch.stage(store), *watch.columns.extractors) for watch in self.watches[1:]),
+            *(fitted_check(store, watch.fit.key) for watch in self.watches),
             *self._frame_checks(),
             Memory.of(self.images.survey.fingerprint[self.training.rows], patterns),
         ]

@@ -1,7 +1,7 @@
 """Runs a grid: what the user named in full, and the rest in rounds."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
@@ -12,7 +12,7 @@ from imgsweep.classifiers import FAMILIES, OPENERS, family
 from imgsweep.dataset.look import Look
 from imgsweep.dataset.sampling import draw_groups
 from imgsweep.features.defaults import default_features
-from imgsweep.spec import Choice, parse_features
+from imgsweep.spec import Choice, Spec, parse_features
 from imgsweep_orchestrator.engine.scheduler import OutOfTime
 from imgsweep_orchestrator.plan.bench import Bench
 from imgsweep_orchestrator.plan.grid import Entry, Table, entries_of
@@ -48,30 +48,40 @@ def first_features(tables: Sequence[Table], look: Look) -> list[Choice]:
 
 
 def first_round(bench: Bench, tables: Sequence[Table]) -> list[Entry]:
-    """For features that the bench's bank has measured. A set so large that it is sampled gets its quickest lines."""
-    entries = []
-    for table in (table for table in tables if not table.dropped):
-        for place, feature in enumerate(table_features(table, bench.bank.images.look)):
-            outline = bench.planner.outline(feature)
-            if table.models:
-                entries += [Entry.of(feature, spec, outline) for spec in table.models]
-            elif _sample_share(bench) < 1:
-                lines = sorted(rounds.opening(feature, outline, FAMILIES), key=lambda line: work_of(bench, line))
-                entries += lines[:2] if table.features or not place else []
-            elif table.features:
-                entries += rounds.opening(feature, outline, FAMILIES)
-            else:
-                entries += _quick_opening(bench, feature)
-    return entries
+    """For features that the bench's bank has measured."""
+    return [entry for table in tables if not table.dropped for entry in _first_lines(bench, table)]
 
 
-def _quick_opening(bench: Bench, feature: Choice) -> list[Entry]:
-    """The openers that take no time, or else the quicker one; with thousands of classes, the quickest of any family."""
-    outline, work = bench.planner.outline(feature), partial(work_of, bench)
-    lines = rounds.opening(feature, outline)
-    if min(map(work, lines)) > 10 * TRIFLE:
-        lines = rounds.opening(feature, outline, FAMILIES)
-    return [line for line in lines if work(line) <= TRIFLE / 3] or [min(lines, key=work)]
+def _first_lines(bench: Bench, table: Table) -> list[Entry]:
+    features = table_features(table, bench.bank.images.look)
+    if table.models:
+        return _named(bench, features, table.models)
+    if _sample_share(bench) < 1:  # a quick answer on all images, before the search turns to a sample
+        by_work = (
+            sorted(_openings(bench, [one], FAMILIES), key=partial(work_of, bench))
+            for one in table.features or features[:1]
+        )
+        return [line for lines in by_work for line in lines[:2]]
+    return _openings(bench, features, FAMILIES if table.features else [_judge(bench, features[0], FAMILIES)])
+
+
+def _named(bench: Bench, features: Sequence[Choice], models: Sequence[Spec]) -> list[Entry]:
+    return [Entry.of(feature, spec, bench.planner.outline(feature)) for feature in features for spec in models]
+
+
+def _openings(bench: Bench, features: Sequence[Choice], families: Collection[str]) -> list[Entry]:
+    return [line for one in features for line in rounds.opening(one, bench.planner.outline(one), families)]
+
+
+def _judge(bench: Bench, feature: Choice, families: Collection[str]) -> str:
+    """The one family by which features are compared: the first opener that takes no time, or else the quicker.
+
+    With thousands of classes neither is quick, and it is the quickest of all.
+    """
+    works = {name: family(name).work(bench.planner.outline(feature)) for name in families}
+    openers = [name for name in OPENERS if works.get(name, math.inf) <= rounds.OPENER_TRIFLES * TRIFLE]
+    instant = (name for name in openers if works[name] <= TRIFLE / 3)
+    return next(instant, min(openers or works, key=works.__getitem__))
 
 
 def search(bench: Bench, tables: Sequence[Table], allowance: Allowance) -> Story:
@@ -102,14 +112,10 @@ def _later_rounds(bench: Bench, table: Table, pacer: Pacer, story: Story) -> Non
     families = [name for name in FAMILIES if family(name).work(bench.planner.outline(features[0])) < math.inf]
     screen = bench if table.models else _screen(bench)
 
-    def try_out(features: Sequence[Choice]) -> None:
-        screen.bank.extract(features)
-        lines = []
-        for feature in features:
-            outline = screen.planner.outline(feature)
-            named = [Entry.of(feature, spec, outline) for spec in table.models]
-            lines += named or rounds.opening(feature, outline, [name for name in OPENERS if name in families])
-        pacer.run(screen, lines)
+    def try_out(tried: Sequence[Choice]) -> None:
+        screen.bank.extract([*features, *tried])
+        judge = _judge(screen, features[0], families)
+        pacer.run(screen, _named(screen, tried, table.models) or _openings(screen, tried, [judge]))
 
     if screen is not bench:
         count = len(screen.training.rows)

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from imgsweep.classifiers import OPENERS
 from imgsweep.errors import Unavailable
 from imgsweep.features.defaults import default_networks
 from imgsweep.spec import Choice, joined, parse_features
@@ -36,7 +37,7 @@ class NetworkUse:
 def network_features(bench: Bench, best: Attempt, allowance: Allowance) -> tuple[NetworkUse | None, list[Choice]]:
     """The network alone and joined with the best cheap feature, if they are to be tried."""
     bank = bench.bank
-    specs = default_networks(bank.images.look, finest=allowance.by_clock)
+    specs = default_networks(bank.images.look, any_size=allowance.by_clock)
     networks = [parse_features(spec).choices()[0] for spec in specs]
     if not networks:
         return None, []
@@ -78,7 +79,7 @@ def _try_on_scouts(bench: Bench, features: list[Choice], rival: Choice) -> _Tryo
     if len(np.unique(sample.training.y[sample.training.fold >= 0])) < 2:
         return None
     sample.bank.extract([*features, rival])
-    sample.run([line for one in (*features, rival) for line in rounds.opening(one, sample.planner.outline(one))])
+    sample.run([rounds.opening(one, sample.planner.outline(one), OPENERS)[0] for one in (*features, rival)])
     standings = Standings.of(sample)
     ours = [attempt.score for attempt in standings.ranked if attempt.combination.feature != rival]
     theirs = [attempt.score for attempt in standings.ranked if attempt.combination.feature == rival]

@@ -12,6 +12,7 @@ from imgsweep_orchestrator.search.edges import rising_edges
 from imgsweep_orchestrator.search.standings import Standings
 
 MOST_CONTENDERS = 3  # that a round works on
+OPENER_TRIFLES = 10  # that an opener may cost, as it is likely to win
 NEARLY = 2  # margins: a first line that trails by less may still win with other settings
 
 
@@ -24,7 +25,7 @@ def default_lines(feature: Choice, outline: Outline, families: Iterable[str]) ->
     ]
 
 
-def opening(feature: Choice, outline: Outline, families: Iterable[str] = OPENERS) -> list[Entry]:
+def opening(feature: Choice, outline: Outline, families: Iterable[str]) -> list[Entry]:
     """The first line of these families: enough to tell how good a feature is."""
     return [default_lines(feature, outline, [name])[0] for name in families]
 
@@ -33,7 +34,8 @@ def widening(standings: Standings, families: Iterable[str], trifle: float) -> li
     """The contenders get the rest of their family's grid. The best feature meets each family that costs a `trifle`."""
     best = standings.ranked[0].combination.feature
     outline = standings.outlines[str(best)]
-    lines = opening(best, outline, [name for name in families if family(name).work(outline) <= trifle])
+    worth = {name: trifle * (OPENER_TRIFLES if name in OPENERS else 1) for name in families}
+    lines = opening(best, outline, [name for name in worth if family(name).work(outline) <= worth[name]])
     contenders = standings.contenders(NEARLY)
     contending = dict.fromkeys(attempt.combination.model.name for attempt in standings.contenders())
     for attempt in contenders[:MOST_CONTENDERS]:

@@ -9,13 +9,15 @@ from imgsweep.classifiers import family
 from imgsweep.classifiers.base import Verdict
 from imgsweep.dataset.relatives.sketch import PATTERN_FIELDS
 from imgsweep.decisions.calibration import Calibration
+from imgsweep.decisions.glance import Glance
 from imgsweep.decisions.novelty import Novelty
 from imgsweep.decisions.threshold import Support, Threshold, lean_of
 from imgsweep.params import Params
 from imgsweep.pipeline.decoding import Decoder
-from imgsweep.pipeline.extraction import extract
+from imgsweep.pipeline.extraction import Extractor, extract
 from imgsweep.pipeline.levels import Levels
 from imgsweep_tasks.steps import Saved
+from imgsweep_tasks.store import Store
 from imgsweep_tasks.workspace import Workspace
 
 MOST_ANSWERS = 20_000
@@ -64,9 +66,20 @@ def acquaint(
     return stage.to_json(), stage.arrays
 
 
-def doubt(workspace: Workspace, *, novelty: str, matrix: str) -> Saved:
-    stage = Novelty.from_json(workspace.store.result(novelty), workspace.store.arrays(novelty))
-    return {}, {"novelty": stage.apply(workspace.matrix(matrix))}
+def glance(workspace: Workspace, *, problem: str, specimens: str, feature: Params, checks: int, version: int) -> Saved:
+    data, extractor = workspace.problem(problem), Extractor.from_json(feature)
+    stage = Glance.fit(data.x, data.y, workspace.store.arrays(specimens)["specimens"], extractor, checks=checks)
+    return stage.to_json(), stage.arrays
+
+
+def doubt(workspace: Workspace, *, check: str, matrix: str) -> Saved:
+    return {}, {"novelty": fitted_check(workspace.store, check).apply(workspace.matrix(matrix))}
+
+
+def fitted_check(store: Store, key: str) -> Novelty | Glance:
+    """What `acquaint` or `glance` left under this key."""
+    fields = store.result(key)
+    return (Glance if fields["name"] == "glance" else Novelty).from_json(fields, store.arrays(key))
 
 
 def remember(workspace: Workspace, *, sketches: list[str], rows: str) -> Saved:
