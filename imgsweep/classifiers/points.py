@@ -1,12 +1,15 @@
 """Rows measured from a kernel's origin, and their dot products."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from imgsweep.matrix import runs
+
+if TYPE_CHECKING:
+    from imgsweep.classifiers.byte_products import Panels
 
 MANY_PRODUCTS = 3e10  # multiplications, which take longer in float32 than Numba does to load
 
@@ -35,7 +38,7 @@ class Points:
         return np.matmul(self.values, columns.values.T, out=out)
 
     def _arrays(self) -> list[np.ndarray]:
-        return [getattr(self, field.name) for field in fields(self)]
+        return [getattr(self, name) for name in self.__match_args__]
 
 
 @dataclass(frozen=True)
@@ -56,17 +59,17 @@ class BytePoints(Points):
         from imgsweep.classifiers.byte_products import products
 
         out = np.empty((len(self.values), len(columns.values)), np.float32) if out is None else out
-        products(self.values, columns.panels, self.shifts, columns.shifts, out)
+        products(self.values, self.shifts, columns.panels, out)
         return out
 
     @cached_property
-    def panels(self) -> np.ndarray:
-        from imgsweep.classifiers.byte_products import panels
+    def panels(self) -> "Panels":
+        from imgsweep.classifiers.byte_products import Panels
 
-        return panels(self.values)
+        return Panels.of(self.values, self.shifts)
 
 
-def kind_of_points(rows: int, columns: np.ndarray, *, are_bytes: bool) -> type[Points]:
+def kind_of_points(rows: float, columns: np.ndarray, *, are_bytes: bool) -> type[Points]:
     """The quicker way to multiply so many rows, which may be bytes, by these."""
     if not are_bytes or columns.dtype != np.uint8 or rows * columns.size < MANY_PRODUCTS:
         return Points

@@ -20,12 +20,22 @@ def _into_stages(manifest: Params, arrays: Arrays) -> tuple[Params, Arrays]:
     ]
     if folder("projection"):
         stages.append(("project", 1, {}, folder("projection")))
-    stages.append((manifest["family"], 1, manifest["params"], folder("state")))
+    stages.append((manifest["family"], 1, manifest["params"], _with_codes(folder("state"))))
     if "calibration" in arrays:
         stages.append(("confidence", 1, {}, {"curve": arrays["calibration"]}))
     listed = [{"name": name, "version": version, "params": params} for name, version, params, _ in stages]
     moved = {f"{place}/{name}": array for place, stage in enumerate(stages) for name, array in stage[3].items()}
     return manifest | {"stages": listed}, moved
+
+
+def _with_codes(state: Arrays) -> Arrays:
+    """A large `knn` kept its sketches as floats, each followed by its squared length."""
+    if "sketches" not in state:
+        return state
+    from imgsweep.classifiers.knn.sketches import encode
+
+    kept = {name: array for name, array in state.items() if name != "sketches"}
+    return {**kept, **encode(state["sketches"][:, :-1])}
 
 
 MIGRATIONS: dict[int, Callable[[Params, Arrays], tuple[Params, Arrays]]] = {1: _into_stages}

@@ -11,7 +11,7 @@ from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix, runs
 from imgsweep.params import Param, Params
 
-REVISION = 2
+REVISION = 3
 SWEPT = "k"
 PARAMS = {
     "k": Param(kind=int, low=1, high=4096),

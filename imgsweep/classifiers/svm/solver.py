@@ -11,6 +11,7 @@ import numpy as np
 
 from imgsweep.classifiers.kernel import Kernel
 from imgsweep.classifiers.points import Points
+from imgsweep.classifiers.svm import scratch
 from imgsweep.classifiers.svm.smo import optimise, optimise_pairs, subtract_rows
 from imgsweep.matrix import runs
 
@@ -88,9 +89,11 @@ class Pool:
         self.kernel, self.points, self.label = kernel, points, label
         self.members = np.empty(0, np.intp)
         self.pooled = points.room_for(capacity)
-        self.values = np.empty((capacity, capacity), np.float32)
-        self.cache_rows, self.cached = min(CACHE_BYTES // (4 * count), count), 0
-        self.rows = np.empty((self.cache_rows + SPARE_ROWS, count), np.float32)
+        self.cache_rows = min(CACHE_BYTES // (4 * count), count)
+        self.cached = 0
+        memory = scratch.lend(POOL_POINTS**2 + CACHE_BYTES // 4 + SPARE_ROWS * count, self)
+        self.values = memory[: capacity**2].reshape(capacity, capacity)
+        self.rows = memory[POOL_POINTS**2 :][: (self.cache_rows + SPARE_ROWS) * count].reshape(-1, count)
         self.place = np.full(count, -1)
         self.tie_break = np.random.default_rng(0).random(count) * 1e-9
 
