@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsClassifier
 
+from imgsweep.classifiers import byte_products
 from imgsweep.classifiers.knn import index
 from imgsweep.errors import FitError
 from imgsweep.matrix import Matrix
@@ -50,6 +51,26 @@ def test_sketches_lose_no_neighbour(dtype, width, rank):
     case = blobs([1500] * 3, width, rank=rank, dtype=dtype)
     case.x[::50] = case.x[1]
     assert "axes" in assert_search_is_exact(case.x, np.vstack([case.unseen, case.x[:20]]), 32, case.fold != 1)
+
+
+@pytest.mark.parametrize("shape", ["far outliers", "tight clusters", "far from zero", "all equal", "tiny"])
+def test_codes_lose_no_neighbour_that_a_byte_cannot_place(shape):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4300, 40))
+    x = {
+        "far outliers": x * np.where(rng.random((4300, 1)) < 0.02, 1000, 1),
+        "tight clusters": x + 1e4 * rng.integers(0, 2, (4300, 1)),
+        "far from zero": x + 1e5,
+        "all equal": np.ones_like(x),
+        "tiny": x * 1e-12,
+    }[shape].astype(np.float32)
+    assert "codes" in assert_search_is_exact(x[100:], np.vstack([x[:100], 50 * x[:5]]), 5)
+
+
+def test_without_instructions_for_bytes_the_search_is_the_same(monkeypatch):
+    monkeypatch.setattr(byte_products, "AVAILABLE", False)
+    case = blobs([1500] * 3, 200, rank=12, dtype=np.uint8)
+    assert_search_is_exact(case.x, case.unseen, 32)
 
 
 def test_distances_past_float32_are_exact():

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -37,3 +41,11 @@ def test_an_svm_gives_the_same_answers_either_way(kernel, monkeypatch):
     monkeypatch.delattr(Points, "dots")
     [in_bytes] = fast("svm", case, [3], kernel=kernel)
     assert (joined(case, *in_bytes) == joined(case, *in_floats)).mean() >= 0.998
+
+
+def test_the_products_are_as_exact_with_avx2_alone():
+    """Numba compiles for one processor a process."""
+    haswell = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "exact_until or widest"]
+    done = subprocess.run(command, env=os.environ | haswell, capture_output=True, text=True)
+    assert "3 passed" in done.stdout, done.stdout + done.stderr

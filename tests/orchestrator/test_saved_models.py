@@ -196,3 +196,11 @@ def test_evaluate_counts_copies_in_different_groups_once(trained, tmp_path):
     imgsweep("evaluate", trained / "run", "new", "--group", ".*", "--out", "grouped", cwd=tmp_path)
     plain, grouped = (read_results(tmp_path / name)["trials"][0]["test"] for name in ("plain", "grouped"))
     assert grouped["interval"] == plain["interval"]
+
+
+@pytest.mark.parametrize("count", [1, 500])  # without Numba, and with it
+def test_a_knn_of_format_1_with_sketches_answers_as_it_did(count):
+    pinned = np.load(FIXTURES / "large-knn.npz")
+    labels, confidence = library.load(FIXTURES / "large-knn.imgsweep").predict_with_confidence(pinned["images"][:count])
+    assert labels == pinned["labels"][:count].tolist()
+    np.testing.assert_allclose(confidence, pinned["confidence"][:count], rtol=1e-6)
