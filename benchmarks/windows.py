@@ -26,6 +26,7 @@ class Windows:
             "WINEDEBUG": "-all",
             "WINEDLLOVERRIDES": "mscoree,mshtml=;ucrtbase=n,b",  # no installers' dialogs; Microsoft's own C library
             "WINEPATH": f"Z:{self.base};Z:{self.base}/Library/bin",
+            "HF_HUB_ETAG_TIMEOUT": "60",  # Windows' sockets refuse the years that some mirrors' users set
             "LC_ALL": "C.UTF-8",  # of the names on disk; Python still gets a Windows code page
         }
 

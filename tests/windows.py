@@ -16,7 +16,7 @@ posix_only = pytest.mark.skipif(
 
 def allowed(name):
     """A hostile name for a file, without the characters that this system forbids."""
-    return re.sub(r'[<>:"?]', "_", name) if sys.platform == "win32" else name
+    return re.sub(r'[<>:"?*\x00-\x1f]', "_", name) if sys.platform == "win32" else name
 
 
 def is_in_use(path):

@@ -77,7 +77,7 @@ def test_offline_asks_nobody(requests):
 
 
 def test_other_content_is_refused(requests):
-    with pytest.raises(Unavailable, match="damaged: delete /"):
+    with pytest.raises(Unavailable, match=r"damaged: delete (/|[A-Z]:)"):
         hub.checkpoint(replace(RELEASE, sha256="0" * 64), offline=False)
 
 

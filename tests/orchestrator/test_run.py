@@ -23,6 +23,7 @@ from imgsweep.reading.sources import open_dataset
 from imgsweep_tasks.shards import cut_shards
 from tests.dataset.test_splits import split
 from tests.support import findings, imgsweep, read_csv, read_results, write_class_folders
+from tests.windows import allowed
 
 GRID = ["--feature", "pixels", "--model", "knn k=1,3", "--model", "svm C=1,10", "--model", "gaussian c=100,1000"]
 
@@ -158,13 +159,14 @@ def test_nothing_in_the_run_folder_is_destroyed(tmp_path, photos):
 
 
 def test_names_stay_text_and_the_users_modules_stay_out(tmp_path):
-    write_class_folders(tmp_path / "photos", classes=["=1+1", "[bold]\x1b[31m:smile:", "-1"], each=10)
+    markup = allowed("[bold]\x1b[31m:smile:")
+    write_class_folders(tmp_path / "photos", classes=["=1+1", markup, "-1"], each=10)
     for module in ("tasks", "worker", "orchestrator", "numpy"):
         (tmp_path / f"{module}.py").write_text("raise SystemExit('the wrong module')")
     done = imgsweep("run", "photos", *GRID, "--out", "out", cwd=tmp_path)
-    assert "[bold]\\x1b[31m:smile:" in done.stderr and "\x1b" not in done.stdout + done.stderr
+    assert markup.replace("\x1b", "\\x1b") in done.stderr and "\x1b" not in done.stdout + done.stderr
     rows = read_csv(tmp_path / "out" / "predictions.csv")
-    assert {row["label"] for row in rows} == {"'=1+1", "[bold]\x1b[31m:smile:", "-1"}
+    assert {row["label"] for row in rows} == {"'=1+1", markup, "-1"}
     assert not any(value.startswith("=") for row in rows for value in row.values())
 
 
