@@ -27,6 +27,7 @@ class Windows:
             "WINEDLLOVERRIDES": "mscoree,mshtml=;ucrtbase=n,b",  # no installers' dialogs; Microsoft's own C library
             "WINEPATH": f"Z:{self.base};Z:{self.base}/Library/bin",
             "HF_HUB_ETAG_TIMEOUT": "60",  # Windows' sockets refuse the years that some mirrors' users set
+            "HF_HUB_DISABLE_SYMLINKS": "1",  # Wine 8 claims to make them and does not; Windows refuses most users
             "LC_ALL": "C.UTF-8",  # of the names on disk; Python still gets a Windows code page
         }
 

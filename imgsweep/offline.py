@@ -1,4 +1,4 @@
-"""`--offline`, for code that no argument reaches: it is in the environment, which a run's own processes inherit."""
+"""`--offline`, for code that no argument reaches: it is in the environment, of a run's own processes too."""
 
 import os
 from collections.abc import Iterator

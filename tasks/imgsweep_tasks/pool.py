@@ -4,12 +4,9 @@ The usual pools will not do: multiprocessing runs the user's script again in eve
 give up or stall all their work when one process is killed.
 """
 
-import os
 import pickle
 import signal
 import socket
-import subprocess
-import sys
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,30 +15,27 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakSet
 
+from imgsweep.offline import is_offline
 from imgsweep.own import hosted
 from imgsweep.params import Params
-from imgsweep.threads import ONE_THREAD
 from imgsweep_tasks.process import READY
 from imgsweep_tasks.reach import NOWHERE, Reach
+from imgsweep_tasks.spawning import spawn
 from imgsweep_tasks.unit import Outcome
-
-# glibc would hand each large buffer back when it is freed, and the kernel clear new pages for the next image.
-# On photos of 3 megapixels that adds a quarter to the time.
-REUSE_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 
 
 class Process:
     """A fresh Python, and a thread that talks to it."""
 
-    def __init__(self, *args: str) -> None:
+    def __init__(self, *, preload: bool) -> None:
         self.courier = ThreadPoolExecutor(1)
-        self.child = self.courier.submit(_spawn, args)
+        self.child = self.courier.submit(spawn, preload=preload)
         self.ready = self.courier.submit(self._await_imports)
         self.guests = hosted()  # a Python caller's own functions and estimators go with the first request
 
     def ask(self, *request: Any) -> Future[Outcome]:
         guests, self.guests = self.guests, {}
-        return self.courier.submit(self._exchange, (*request, guests))
+        return self.courier.submit(self._exchange, (*request, guests, is_offline()))
 
     def is_dead(self) -> bool:
         return self.ready.done() and (bool(self.child.exception()) or self.child.result().poll() is not None)
@@ -98,21 +92,22 @@ class Pool:
 
     def __init__(self, store: str, *, ahead: int, preload: bool = False, reach: Reach = NOWHERE) -> None:
         """`ahead` processes start now. With `preload`, each imports every step before it takes a unit."""
-        self.args = [store, "preload"] if preload else [store]
+        self.store = store
+        self.preload = preload
         self.reach = reach
         self.processes: WeakSet[Process] = WeakSet()  # so that `close` finds each, wherever Ctrl-C strikes
         self.idle = [self._new() for _ in range(ahead)]
 
     def start(self, kind: str, args: Params, *, time_limit: float, at_hand: Mapping[str, Any]) -> Job:
         process = self._take()
-        return Job(self, process, process.ask(kind, args, at_hand, self.reach), time_limit)
+        return Job(self, process, process.ask(self.store, kind, args, at_hand, self.reach), time_limit)
 
     def close(self) -> None:
         for process in list(self.processes):
             process.kill()
 
     def _new(self) -> Process:
-        process = Process(*self.args)
+        process = Process(preload=self.preload)
         self.processes.add(process)
         return process
 
@@ -122,22 +117,6 @@ class Pool:
                 process.kill()
             return process
         return self._new()
-
-
-def _spawn(args: tuple[str, ...]) -> Any:
-    """The process finds the modules that this one finds. It is deaf to Ctrl-C, which is its parent's to handle."""
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NEW_PROCESS_GROUP
-    else:
-        flags = 0
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})  # of this thread, from which the process inherits it
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "imgsweep_tasks.process", *args],
-        env=REUSE_FREED_MEMORY | os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        creationflags=flags,
-    )
 
 
 def _how_it_ended(status: int) -> str:

@@ -1,5 +1,6 @@
 """A process of the pool: it reads units from its parent, and answers each with its outcome."""
 
+import gc
 import os
 import pickle
 import sys
@@ -22,12 +23,14 @@ def allow_many_open_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
 
 
-def serve(store: str, *, preload: bool) -> None:
+def serve(*, preload: bool) -> None:
     from_parent, to_parent = _take_pipes()
     requests: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(from_parent, requests), daemon=True).start()
     allow_many_open_files()
+    gc.set_threshold(100_000)  # searching for cycles would take a quarter of the time of imports
 
+    from imgsweep.offline import kept_offline
     from imgsweep.own import take_over
     from imgsweep_tasks.execute import STEPS, execute
     from imgsweep_tasks.store import open_store
@@ -39,9 +42,12 @@ def serve(store: str, *, preload: bool) -> None:
         import_module("imgsweep.compiled").start_numba()
     _send(to_parent, READY)
     while True:
-        kind, args, at_hand, reach, guests = requests.get()
+        store, kind, args, at_hand, reach, guests, offline = requests.get()
         take_over(guests)
-        _send(to_parent, pickle.dumps(execute(Workspace(open_store(store), at_hand, reach), kind, args)))
+        with kept_offline(offline):
+            outcome = execute(Workspace(open_store(store), at_hand, reach), kind, args)
+        _send(to_parent, pickle.dumps(outcome))
+        gc.collect(0)
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
@@ -73,4 +79,4 @@ def _send(to_parent: BinaryIO, message: bytes) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1], preload=sys.argv[2:] == ["preload"])
+    serve(preload=sys.argv[1:] == ["preload"])

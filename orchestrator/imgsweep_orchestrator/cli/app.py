@@ -14,7 +14,7 @@ from typer import Argument, Option
 from imgsweep import __version__
 from imgsweep.errors import ImgsweepError, InputError
 from imgsweep.threads import use_one_thread
-from imgsweep_orchestrator.cli.system import expand_wildcards, prepare_streams
+from imgsweep_orchestrator.cli.system import expand_wildcards, prepare_streams, start_processes
 from imgsweep_orchestrator.text import plain
 
 if TYPE_CHECKING:
@@ -110,9 +110,10 @@ def run(
     """Sweep features and models, and write a report and a model.
 
     Features: pixels, histogram, color, lbp, hog, dino, embedding, or several joined by +. Models: bernoulli, knn,
-    gaussian, logistic, svm. Those left out are searched for.
+    gaussian, logistic, ridge, svm. Those left out are searched for.
     """
     flags = {name: value for name, value in locals().items() if name not in ("config", "dry_run", "fail_under")}
+    start_processes(jobs, broker)
     from imgsweep_orchestrator.cli.run import Request, estimate_sweep, run_sweep
     from imgsweep_orchestrator.output.terminal import print_estimate, print_results
 

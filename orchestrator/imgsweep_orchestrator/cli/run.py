@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -29,7 +30,7 @@ from imgsweep_orchestrator.output.story import search_facts
 from imgsweep_orchestrator.output.tables import write_tables
 from imgsweep_orchestrator.plan.bench import Bench
 from imgsweep_orchestrator.plan.experiment import Experiment, set_up
-from imgsweep_orchestrator.plan.finals import hold_finals
+from imgsweep_orchestrator.plan.finals import Findings, hold_finals
 from imgsweep_orchestrator.plan.grid import Table, parse_grid
 from imgsweep_orchestrator.plan.images import open_source
 from imgsweep_orchestrator.plan.learning import learning_curve
@@ -38,6 +39,7 @@ from imgsweep_orchestrator.search.allowance import Allowance
 from imgsweep_orchestrator.search.driver import first_features, search
 from imgsweep_orchestrator.search.estimate import Estimate, estimate
 from imgsweep_orchestrator.settings import Resources, Settings, Source, portable, sweep_options, to_toml
+from imgsweep_tasks.store import Store
 
 
 @dataclass(frozen=True)
@@ -111,18 +113,22 @@ def run_sweep(request: Request, *, began: float | None = None) -> Finished:
             experiment, described, bench, findings, evidence, search_facts(story, request.settings, allowance), curve
         )
         folder, written = request.out or Path("runs") / f"{request.title}-{results.id[:6]}", results.to_json()
-        with run_folder(folder, written) as draft:
+        with run_folder(folder, written) as draft, ThreadPoolExecutor(1) as meanwhile:
+            saving = meanwhile.submit(_save_winner, scheduler.store, findings, results, draft)
             toml = to_toml(Settings(**written["settings"]))
             (draft / "sweep.toml").write_text(toml, encoding="utf-8", errors="backslashreplace")
             write_tables(draft, results, evidence)
-            if (best := findings.best) is not None and findings.familiarity and results.has_model:
-                fitted = findings.attempts[best].combination, findings.refits[best], findings.calibrations.get(best)
-                model = build_model(scheduler.store, *fitted, findings.familiarity)
-                save(model, draft / "model.imgsweep")
             write_report(draft / "report.html", results, evidence, folder)
+            saving.result()
         return Finished(results, folder, written)
 
     return run_plan(plan, resources, title=request.title, first=request.open_data, plugins=request.plugins)
+
+
+def _save_winner(store: Store, findings: Findings, results: Results, folder: Path) -> None:
+    if (best := findings.best) is not None and findings.familiarity and results.has_model:
+        fitted = findings.attempts[best].combination, findings.refits[best], findings.calibrations.get(best)
+        save(build_model(store, *fitted, findings.familiarity), folder / "model.imgsweep")
 
 
 def estimate_sweep(request: Request) -> Estimate:

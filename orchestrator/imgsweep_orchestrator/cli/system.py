@@ -1,4 +1,4 @@
-"""Evens out how systems and shells start a command."""
+"""The start of a command, on any system and from any shell."""
 
 import glob
 import io
@@ -24,3 +24,11 @@ def expand_wildcards(paths: list[str]) -> list[str]:
         return paths
     patterns = {path: path.replace("[", "[[]") for path in paths}  # brackets are plain letters there
     return [found for path in paths for found in sorted(glob.glob(patterns[path])) or [path]]  # noqa: PTH207
+
+
+def start_processes(jobs: int | None, broker: str | None) -> None:
+    """Those of a local run, so that their imports go on beside the command's own."""
+    if not (broker or os.environ.get("IMGSWEEP_BROKER")):
+        from imgsweep_tasks.spawning import start_early
+
+        start_early(jobs or os.cpu_count() or 1)

@@ -6,6 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, wait
 from imgsweep.reading.files import File
 from imgsweep_tasks.pool import Job, Pool
 from imgsweep_tasks.reach import ANYWHERE
+from imgsweep_tasks.spawning import MOST_AHEAD
 from imgsweep_tasks.unit import Outcome, Unit
 from imgsweep_tasks.workspace import at_hand
 
@@ -15,7 +16,7 @@ class LocalRunner:
         self.slots = jobs
         self.time_limit = time_limit
         self.running: dict[str, Job] = {}
-        self.pool = Pool(store, ahead=min(jobs, 4), reach=ANYWHERE)  # these start while the images are listed
+        self.pool = Pool(store, ahead=min(jobs, MOST_AHEAD), reach=ANYWHERE)  # these start while the images are listed
 
     def room(self) -> int:
         return self.slots - len(self.running)
