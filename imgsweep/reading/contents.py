@@ -126,7 +126,8 @@ def _named(listing: Listing, *suffixes: str) -> list[str]:
 
 def _find_tables(listing: Listing, images: list[str], wanted: Wanted) -> list[str]:
     """Those in a folder that has every image in or below it; or else those in the parts' folders; or else Parquet."""
-    homes = set(map(folder_of, images))
+    tabular = _named(listing, *TABLE_SUFFIXES, *LIST_SUFFIXES, ".parquet")
+    homes = set(map(folder_of, images)) if tabular else set()
 
     @cache
     def is_on_top(folder: str) -> bool:
@@ -136,10 +137,10 @@ def _find_tables(listing: Listing, images: list[str], wanted: Wanted) -> list[st
     def is_of_a_part(folder: str) -> bool:
         return part_of_file(folder) is not None and any(home.startswith(folder) for home in homes)
 
-    parquet = list(filter(wanted, _named(listing, ".parquet")))
+    parquet = [name for name in tabular if suffix(name) == ".parquet" and wanted(name)]
     if parquet and not images:
         return parquet
-    candidates = [name for name in _named(listing, *TABLE_SUFFIXES, *LIST_SUFFIXES) if not _BLANK_FORM.search(name)]
+    candidates = [name for name in tabular if suffix(name) != ".parquet" and not _BLANK_FORM.search(name)]
     for is_placed in (is_on_top, is_of_a_part):
         placed = [name for name in candidates if is_placed(folder_of(name))]
         texts = [name for name in placed if suffix(name) == ".txt"][:_MOST_LISTS]

@@ -3,15 +3,24 @@
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice, takewhile
+from typing import NamedTuple
 
 from imgsweep.errors import InputError
 from imgsweep.names import in_natural_order, some
 from imgsweep.reading.dataset import TRAIN
 from imgsweep.reading.listing import Listing, folder_of, part_resembled, stem, suffix
 
-Tree = Mapping[str, list[str]]  # each image's name, and the folders on the way to it that are yet to be explained
+
+class Home(NamedTuple):
+    """A folder with images of its own."""
+
+    path: str
+    size: int  # how many
+
+
+Tree = Mapping[Home, list[str]]  # the folders on the way to each that are yet to be explained
 
 _NOT_A_CLASS = re.compile(
     r"(images?|imgs?|photos|pictures|data|masks?)([-_ ].*|\d*)|JPEGImages|Segmentation(Class|Object)", re.IGNORECASE
@@ -27,6 +36,10 @@ _BOXES = {
     ".xml": ("Pascal VOC", re.compile(rb"<bndbox>")),
     ".txt": ("YOLO", re.compile(rb"\A\d+( +[01](\.\d*)?){4}")),
 }
+
+
+def images_in(homes: Iterable[Home]) -> int:
+    return sum(home.size for home in homes)
 
 
 def may_be_a_class(folder: str) -> bool:
@@ -62,7 +75,9 @@ def refuse_splits_as_classes(classes: Sequence[str], names: Sequence[str]) -> No
 
 def refuse_nested_classes(tree: Tree) -> None:
     """Most images lie under inner folders whose names recur in several outer ones, so either may be the classes."""
-    sizes = Counter(map(tuple, tree.values()))
+    sizes: Counter[tuple[str, ...]] = Counter()
+    for home, path in tree.items():
+        sizes[tuple(path)] += home.size
     for depth in range(1, max(map(len, sizes), default=0)):
         outers = defaultdict(set)
         for folders in sizes:
@@ -70,7 +85,7 @@ def refuse_nested_classes(tree: Tree) -> None:
                 outers[folders[depth]].add(folders[0])
         inner = {folder for folder, homes in outers.items() if len(homes) > 1}
         covered = sum(size for folders, size in sizes.items() if len(folders) > depth and folders[depth] in inner)
-        if len(inner) > 1 and 2 * covered > len(tree):
+        if len(inner) > 1 and 2 * covered > images_in(tree):
             raise InputError(
                 "There are two levels of folders, and either may be the classes. "
                 f"Add {_reading(tree, depth)}; or {_reading(tree, 0)}."
@@ -97,9 +112,9 @@ def for_detection(name: str, content: str) -> InputError:
 
 def _reading(tree: Tree, depth: int) -> str:
     """The flag that takes the labels from this level of folders."""
-    deep = {name: folders for name, folders in tree.items() if len(folders) > depth}
+    deep = {home: folders for home, folders in tree.items() if len(folders) > depth}
     classes = in_natural_order({folders[depth] for folders in deep.values()})
-    above = {name.count("/") - len(folders) + depth for name, folders in deep.items()}
+    above = {home.path.count("/") - len(folders) + depth for home, folders in deep.items()}
     if len(above) == 1:
         pattern = "^" + "[^/]+/" * above.pop() + "([^/]+)/"
     else:

@@ -13,11 +13,13 @@ _ROBOFLOW = re.compile(r"(.*[^/])\.rf\.[^/]+", re.DOTALL)
 _EXTENSION = re.compile(r"\.\w+$")
 _CHANGE = r"aug(mented)?|flip(ped)?[_-]?(h|v|lr|ud)?|[hv]flip|mirror(ed)?|rot(ated?)?|crop(ped)?|copy"
 _CHANGES = re.compile(rf"([ _-]{{1,3}}({_CHANGE})([ _-]?\d{{1,4}})?){{1,4}}$", re.IGNORECASE)
+_ANY_HINT = re.compile(rf"[ _.-]({_CHANGE}|rf\.)", re.IGNORECASE)
 
 
 def named_alike(names: Sequence[str]) -> np.ndarray:
     """For each image, the first that its name ties it to."""
-    if not any("." in name for name in names):  # the rows of an array
+    every_name = "\n".join(names)
+    if "." not in every_name or not _ANY_HINT.search(every_name):  # the rows of an array have no dot
         return np.arange(len(names))
     stems = [_EXTENSION.sub("", name) for name in names]
     row_of = {stem: row for row, stem in enumerate(stems)}
