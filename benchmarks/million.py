@@ -6,6 +6,7 @@ With --folder, the server's files stay there, and the next run does not upload t
 """
 
 import argparse
+import itertools
 import re
 import shutil
 import tempfile
@@ -61,14 +62,15 @@ def watch(run, programs):
     """The orchestrator's CPU time when its run folder appeared, and by role the CPU time and the largest process."""
     orchestrator, before_outputs = psutil.Process(run.pid), None
     before = {pid: cpu_seconds(psutil.Process(pid)) for program in programs for pid in program.group()}
-    seconds, peaks = defaultdict(dict), defaultdict(int)
-    while True:
+    seconds, peaks, families = defaultdict(dict), defaultdict(int), {}
+    for glance in itertools.count():
         has_ended = not alive(run.pid)  # it is not yet reaped, so its times can be read
         if before_outputs is None and (run.out.exists() or has_ended):
             before_outputs = cpu_seconds(orchestrator)
         for program, role in {run: "orchestrator", **programs}.items():
-            leader = psutil.Process(program.pid)
-            for process in [leader, *leader.children()]:
+            if glance % 50 == 0:  # finding them is slow
+                families[program] = [leader := psutil.Process(program.pid), *leader.children()]
+            for process in families[program]:
                 with suppress(psutil.NoSuchProcess, OSError):
                     seconds[role][process.pid] = cpu_seconds(process) - before.get(process.pid, 0)
                     peaks[role] = max(peaks[role], peak_bytes(process))

@@ -100,7 +100,7 @@ def _folds(labels: np.ndarray, specimens: np.ndarray, is_val: np.ndarray, recipe
     new = is_val & ~np.isin(specimens, specimens[~is_val])
     if new.sum() > is_val.sum() / 4:
         return keep_classes_fitted(np.where(new, 0, ALWAYS_FITTED), labels, specimens)
-    count = min(recipe.folds, len(np.unique(specimens)))
+    count = min(recipe.folds, int(np.count_nonzero(np.bincount(specimens))))
     strata = labels if recipe.stratify else np.zeros_like(labels)
     return keep_classes_fitted(deal(strata, specimens, np.full(count, 1 / count), seed=recipe.seed), labels, specimens)
 

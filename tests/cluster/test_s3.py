@@ -13,7 +13,7 @@ import pytest
 from imgsweep.errors import InputError
 from imgsweep.s3 import client, objects, requests
 from imgsweep_orchestrator.cli.manage import clean
-from imgsweep_tasks.store import LostEntry, StoreError, open_store
+from imgsweep_tasks.store import LostEntry, StoreError, open_store, remote
 from imgsweep_tasks.unit import key_of
 from tests.cluster.harness import S3_SECRET, free_ports, sweep, until
 from tests.support import read_results
@@ -46,6 +46,16 @@ def test_entries_travel_between_machines(on_machine):
     assert list(there.sizes()) == [key]
     there.clear()
     assert here.header(key) is None and not here.sizes()
+
+
+@pytest.mark.parametrize("listed_a_key", [0, 5])
+def test_many_headers_are_those_that_asking_for_each_gives(on_machine, monkeypatch, listed_a_key):
+    monkeypatch.setattr(remote, "LISTED_A_KEY", listed_a_key)
+    monkeypatch.setattr(objects, "PAGE_OBJECTS", 1)
+    store, keys = on_machine("here"), [key_of(number) for number in range(remote.LISTED_FROM)]
+    for key in keys[::10]:
+        store.put(key, {"key": key}, {})
+    assert store.headers(keys) == list(map(store.header, keys))
 
 
 @pytest.mark.parametrize("keep", [0, -1])

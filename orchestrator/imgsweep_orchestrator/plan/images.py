@@ -81,10 +81,8 @@ class Images:
     def sketches(self, scheduler: Scheduler) -> list[str]:
         """The key of each shard's sketch. Usually the survey made them."""
         keys = [sketch_key(shard.key, self.decoder.to_json()) for shard in self.shards]
-        lacking = [
-            shard for shard, header in zip(self.shards, scheduler.store.headers(keys), strict=True) if not header
-        ]
-        scheduler.require([_survey_unit(self.dataset, shard, self.decoder, sketch=True) for shard in lacking])
+        if not self.sketched:
+            scheduler.require([_survey_unit(self.dataset, shard, self.decoder, sketch=True) for shard in self.shards])
         return keys
 
     def extract_units(self, extractors: Sequence[Extractor]) -> list[Unit]:
@@ -144,7 +142,8 @@ def survey_images(
 
 def _gathered(store: Store, dataset: Dataset, shards: Sequence[Shard], decoder: Decoder, *, sketched: bool) -> Images:
     keys = [survey_key(shard.key, decoder.to_json()) for shard in shards]
-    results = store.each(store.result, keys)
+    entries = store.all_arrays(keys)  # first, as the results are then at hand too
+    results = [store.result(key) for key in keys]
     errors = {
         shard.rows.start + position: reason
         for shard, result in zip(shards, results, strict=True)
@@ -152,7 +151,7 @@ def _gathered(store: Store, dataset: Dataset, shards: Sequence[Shard], decoder: 
     }
     notes = sorted({note for result in results for note in result["notes"]})
     readable = drop_unreadable(replace(dataset, notes=[*dataset.notes, *notes]), errors)
-    survey = Survey.joined(store.all_arrays(keys))
+    survey = Survey.joined(entries)
     _check_bands(readable, survey)
     return Images(
         dataset=readable,

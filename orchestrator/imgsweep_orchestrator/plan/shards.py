@@ -20,7 +20,7 @@ from imgsweep_tasks.store.given import put_given
 from imgsweep_tasks.unit import Unit
 from imgsweep_tasks.workspace import Workspace
 
-PARCEL_SHARDS = 2  # on average
+PARCEL_SHARDS = 4  # on average
 
 
 def rows_title(dataset: Dataset, rows: range) -> str:
@@ -36,7 +36,7 @@ def find_shards(scheduler: Scheduler, dataset: Dataset) -> Iterable[Shard]:
         if images[0].in_s3:
             scheduler.progress.note("This machine reads the images, as not every worker has their place as --data.")
         return cut_shards(images)
-    files = [file if file.in_s3 else stamped(file) for file in images]
+    files = [stamped(file) if file.length is None else file for file in images]
     parcels = _deal(scheduler.store, dataset, files)
     _digest(scheduler, [parcel.unit for parcel in parcels])
     return list(_cut(scheduler.store, files, parcels))

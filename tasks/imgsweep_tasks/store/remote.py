@@ -20,6 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CACHE_GB = "10"
+LISTED_FROM, LISTED_A_KEY = 100, 5  # keys that are asked for at once; entries that are worth listing for each
 BLOCK_BYTES = 4096  # the least that a file takes
 TRIM_SHARE = 0.02  # of the cache: a process trims it whenever it has added this much
 
@@ -59,6 +60,12 @@ class RemoteStore(Store):
     def each(self, request: Callable[[T], R], items: Sequence[T]) -> list[R]:
         return list(s3.side_by_side(request, items))
 
+    def headers(self, keys: Sequence[str]) -> list[Params | None]:
+        absent = self._absent(keys) if len(keys) >= LISTED_FROM and self.proven else set()
+        asked = [key for key in keys if key not in absent]
+        found = dict(zip(asked, super().headers(asked), strict=True))
+        return [found.get(key) for key in keys]
+
     def result(self, key: str) -> Params:
         with suppress(OSError, Damaged):
             return read_header(lambda count: Store._first_bytes(self, key, count))["result"]
@@ -88,6 +95,16 @@ class RemoteStore(Store):
                 "check that these credentials may delete objects"
             )
         super().clear()
+
+    @_as_store_error()
+    def _absent(self, keys: Sequence[str]) -> set[str]:
+        """Those that a listing rules out, for a hundredth of the cost of asking. That of a large store is cut short."""
+        listed: list[str] = []
+        for page in s3.list_objects(f"{self.location}/entries"):
+            listed += [one["path"].rpartition("/")[2] for one in page]
+            if len(listed) > LISTED_A_KEY * len(keys):
+                return {key for key in keys if key < listed[-1]}.difference(listed)
+        return set(keys).difference(listed)
 
     def _marks(self) -> list[str]:
         return list(filter(MARK.fullmatch, self._list("id")))
