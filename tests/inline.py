@@ -3,6 +3,7 @@
 import pytest
 
 from imgsweep import sweep
+from imgsweep.s3 import is_url
 from imgsweep_orchestrator.engine import session
 from imgsweep_tasks.execute import execute
 from imgsweep_tasks.reach import ANYWHERE
@@ -19,8 +20,8 @@ class InlineRunner:
     def room(self):
         return self.slots - len(self.sent)
 
-    def reads_in_place(self, file):
-        return file.in_s3
+    def reads_in_place(self, path):
+        return is_url(path)
 
     def send(self, units):
         self.sent += units

@@ -1,5 +1,6 @@
 """The objects below a prefix in S3, listed as the files of a folder would be."""
 
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from imgsweep import s3
@@ -8,17 +9,19 @@ from imgsweep.reading.archives import ARCHIVE_SUFFIXES
 from imgsweep.reading.files import File
 from imgsweep.reading.listing import EMPTY, Listing, check_count, is_clutter, size_fault, suffix
 
+Lister = Callable[[str], Iterable[s3.Page]]
+
 
 def find_object(url: str) -> File | None:
     """None if the URL stands for a folder."""
     if not suffix(s3.bucket_and_key(url)[1]):
         return None
     try:
-        found = s3.describe(url)
+        size, etag = s3.describe(url)
     except FileNotFoundError:
         return None
     refuse_archive(url)
-    return File(url, length=found["size"], etag=found["e_tag"])
+    return File(url, length=size, etag=etag)
 
 
 def refuse_archive(url: str) -> None:
@@ -26,9 +29,9 @@ def refuse_archive(url: str) -> None:
         raise InputError(f"{url} is an archive, which is not read in S3. Download it, or unpack it into the bucket.")
 
 
-def list_prefix(url: str) -> Listing:
-    _, key = s3.bucket_and_key(url)
-    start = len(key) + bool(key)
+def list_prefix(url: str, list_objects: Lister) -> Listing:
+    _, prefix = s3.bucket_and_key(f"{url}/")
+    start = len(prefix)
     listing = Listing()
     folders: set[str] = set()
 
@@ -41,12 +44,12 @@ def list_prefix(url: str) -> Listing:
         folders.add(f"{folder}/")
         return True
 
-    for page in s3.list_objects(url, patient=False):
-        for one in page:
-            name, size = one["path"][start:], one["size"]
+    for page in list_objects(url):
+        for key, size, etag in zip(*page, strict=True):
+            name = key[start:]
             folder, _, own = name.rpartition("/")
             if own and enter(folder) and not is_clutter(own):
-                listing.add(name, File(f"{url}/{name}", None, None, None, size, one["e_tag"]), size_fault(size))
+                listing.add(name, File(f"{url}/{name}", None, None, None, size, etag), size_fault(size))
         check_count(len(listing.files), url)
     for name in [name for name, reason in listing.faults.items() if reason == EMPTY]:
         if f"{name}/" in folders or not suffix(name):  # how consoles mark a folder

@@ -11,7 +11,7 @@ from imgsweep.errors import InputError
 from imgsweep.names import in_natural_order, printable, some
 from imgsweep.reading.archives import ARCHIVE_SUFFIXES, list_archive
 from imgsweep.reading.arrays import read_npz
-from imgsweep.reading.buckets import list_prefix, refuse_archive
+from imgsweep.reading.buckets import Lister, list_prefix, refuse_archive
 from imgsweep.reading.cells import LIST_LINE, LIST_SUFFIXES, TABLE_SUFFIXES, read_rows, to_text
 from imgsweep.reading.columns import Columns
 from imgsweep.reading.dataset import TRAIN, Dataset
@@ -37,6 +37,7 @@ from imgsweep.reading.patterns import read_by_pattern
 from imgsweep.reading.pixel_tables import TOP_ROWS, find_layout, read_pixel_tables
 from imgsweep.reading.readable import drop_faulty, keep_wanted
 from imgsweep.reading.tables import read_tables
+from imgsweep.s3 import list_objects
 
 Place = Path | str  # on disk, or a URL in S3
 
@@ -49,18 +50,18 @@ def is_container(path: Path) -> bool:
     return path.is_dir() or (path.name.lower().endswith(ARCHIVE_SUFFIXES) and path.is_file())
 
 
-def list_container(path: Place) -> Listing:
-    return without_outputs(_list(path)).with_unnamed_dicom()
+def list_container(path: Place, lister: Lister = list_objects) -> Listing:
+    return without_outputs(_list(path, lister)).with_unnamed_dicom()
 
 
-def _list(path: Place) -> Listing:
+def _list(path: Place, lister: Lister) -> Listing:
     if isinstance(path, str):
-        return list_prefix(path)
+        return list_prefix(path, lister)
     return list_folder(path) if path.is_dir() else list_archive(path)
 
 
-def read_container(path: Place, wanted: Wanted, columns: Columns, label: str | None) -> Dataset:
-    listing = list_container(path)
+def read_container(path: Place, wanted: Wanted, columns: Columns, label: str | None, lister: Lister) -> Dataset:
+    listing = list_container(path, lister)
     names = listing.images(wanted)
     if idx_images(filter(wanted, listing.files)):
         return read_idx_set({name: file for name, file in listing.files.items() if wanted(name)})
@@ -82,7 +83,7 @@ def read_container(path: Place, wanted: Wanted, columns: Columns, label: str | N
         if isinstance(path, str):
             refuse_archive(f"{path}/{archives[0]}")
         elif path.is_dir():
-            return read_container(Path(listing.files[archives[0]].path), wanted, columns, label)
+            return read_container(Path(listing.files[archives[0]].path), wanted, columns, label, lister)
     if not names:
         raise InputError(
             " ".join([f"There are no images in {path}.", *listing.note_other_files(), f"DATA is {FORMS}."])

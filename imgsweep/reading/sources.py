@@ -14,7 +14,7 @@ import numpy as np
 from imgsweep.errors import InputError
 from imgsweep.names import in_natural_order, printable, some
 from imgsweep.reading.arrays import join_parts, read_npz
-from imgsweep.reading.buckets import find_object
+from imgsweep.reading.buckets import Lister, find_object
 from imgsweep.reading.cells import LIST_SUFFIXES, TABLE_SUFFIXES, read_rows
 from imgsweep.reading.columns import Columns
 from imgsweep.reading.contents import FORMS, Place, is_container, list_container, read_container, read_table_files
@@ -29,7 +29,7 @@ from imgsweep.reading.patterns import group_by
 from imgsweep.reading.pixel_tables import TOP_ROWS, find_layout, read_pixel_tables
 from imgsweep.reading.readable import check_classes, drop_faulty, keep_wanted
 from imgsweep.reading.samples import NAMED
-from imgsweep.s3 import checked_url, is_url
+from imgsweep.s3 import checked_url, is_url, list_objects
 
 
 def open_dataset(
@@ -42,6 +42,7 @@ def open_dataset(
     label_column: str | None = None,
     image_column: str | None = None,
     offline: bool = False,
+    lister: Lister = list_objects,
 ) -> Dataset:
     """Lists the images of DATA with their labels, and any split and groups. No image is decoded."""
     place = _place(data)
@@ -53,7 +54,7 @@ def open_dataset(
     if is_named and str(data) not in NAMED:
         raise InputError(f"{data} does not exist. DATA is {FORMS}; or one of {some(list(NAMED))}.")
     if not is_named and _holds_files(place):
-        return _finish(read_container(place, wanted, columns, label), str(data), group)
+        return _finish(read_container(place, wanted, columns, label, lister), str(data), group)
     if label is not None:
         raise InputError(f"--label takes the labels from the paths in a folder or an archive, and {data} is neither.")
     dataset = keep_wanted(NAMED[str(data)](offline), wanted) if is_named else _read_file(place, wanted, columns)

@@ -2,12 +2,14 @@
 
 import errno
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from imgsweep.s3.requests import S3Error, ask
+from imgsweep.s3.urls import SCHEME, bucket_and_key
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -18,10 +20,16 @@ PART_BYTES = 50 << 20
 LARGE_BYTES = 1 << 18  # an upload of this size may still be on its way long after the system took the last byte
 
 
-class Object(TypedDict):
-    path: str  # its key; that of a folder's marker lacks the last slash
-    size: int
-    e_tag: str | None  # changes with its content
+class Page(NamedTuple):
+    """Some objects, by column."""
+
+    keys: Sequence[str]  # that of a folder's marker lacks the last slash
+    sizes: Sequence[int]
+    etags: Sequence[str | None]  # each changes with its object's content
+
+    @classmethod
+    def of(cls, objects: Sequence[Mapping[str, Any]]) -> "Page":
+        return cls(*(list(map(itemgetter(name), objects)) for name in ("path", "size", "e_tag")))
 
 
 def side_by_side(request: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
@@ -38,26 +46,35 @@ def side_by_side(request: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         pool.shutdown(cancel_futures=True)
 
 
-def list_objects(url: str, *, patient: bool = True) -> Iterator[list[Object]]:
-    """All objects below `url`, page by page. After an outage it goes on from the last of them."""
-    pages: Iterator[list[Object]] | None = None
+def list_objects(url: str, *, patient: bool = False) -> Iterator[Page]:
+    """All objects below `url`. An outage after the first page is always waited out, and it goes on from there."""
+    pages: Iterator[Any] | None = None
     last = None
 
-    def turn_page(s3: Any, prefix: str) -> list[Object]:
+    def turn_page(s3: Any, prefix: str) -> Page:
         nonlocal pages
         listing = pages or s3.list(prefix or None, offset=last, chunk_size=PAGE_OBJECTS)
         pages = None  # one that has failed would only say that it is at its end
-        page = next(listing, [])
+        page = Page.of(next(listing, []))
         pages = listing
         return page
 
-    while page := ask(url, turn_page, patient=patient or last is not None):
-        last = page[-1]["path"]
+    while (page := ask(url, turn_page, patient=patient or last is not None)).keys:
+        last = page.keys[-1]
         yield page
 
 
-def describe(url: str) -> Object:
-    return ask(url, lambda s3, key: s3.head(key), patient=False)
+def list_level(url: str) -> tuple[Page, list[str]]:
+    """The objects right below `url`, and the URLs of the folders there."""
+    level = ask(url, lambda s3, prefix: s3.list_with_delimiter(prefix or None))
+    bucket, _ = bucket_and_key(url)
+    return Page.of(level["objects"]), [f"{SCHEME}{bucket}/{folder}" for folder in level["common_prefixes"]]
+
+
+def describe(url: str) -> tuple[int, str | None]:
+    """An object's size and ETag."""
+    found = ask(url, lambda s3, key: s3.head(key), patient=False)
+    return found["size"], found["e_tag"]
 
 
 def read(url: str, *, first: int | None = None, etag: str | None = None) -> bytes:

@@ -16,7 +16,7 @@ from imgsweep_tasks.workspace import Workspace
 
 # A step is the function of that name: (workspace, **args) -> (JSON result, arrays). No other code can be asked for.
 _STEPS_BY_MODULE = {
-    "images": ("digest", "survey", "extract", "embed", "measure"),
+    "images": ("browse", "digest", "survey", "extract", "embed", "measure"),
     "relatives": ("match", "relate", "pair", "shortlist", "verify"),
     "transforms": ("decompose", "project"),
     "models": ("prepare", "trial", "compare", "refit", "test"),

@@ -14,7 +14,7 @@ from xxhash import xxh3_128_digest
 
 from imgsweep.matrix import Arrays
 from imgsweep.reading.files import File, read_files
-from imgsweep.s3 import S3Error
+from imgsweep.s3 import Page, S3Error
 from imgsweep_tasks.reach import OutOfReach, Reach
 from imgsweep_tasks.shards import DIGEST_BYTES, ChangedFile, Files, Stretch, shard_key
 from imgsweep_tasks.store import Store
@@ -42,12 +42,19 @@ def stamped(file: File) -> File:
 
 def pack_list(files: Sequence[File]) -> Arrays:
     paths, *_, lengths, etags = zip(*files, strict=True)
-    return {"files": np.frombuffer(json.dumps([paths, lengths, etags]).encode(), np.uint8)}
+    return pack_page(Page(paths, lengths, etags))
 
 
 def unpack_list(arrays: Arrays) -> list[File]:
-    columns = json.loads(arrays["files"].tobytes())
-    return [File(path, length=length, etag=etag) for path, length, etag in zip(*columns, strict=True)]
+    return [File(path, length=length, etag=etag) for path, length, etag in zip(*unpack_page(arrays), strict=True)]
+
+
+def pack_page(page: Page) -> Arrays:
+    return {"columns": np.frombuffer(json.dumps(page).encode(), np.uint8)}
+
+
+def unpack_page(arrays: Arrays) -> Page:
+    return Page(*json.loads(arrays["columns"].tobytes()))
 
 
 def digest_files(files: Sequence[File]) -> tuple[Arrays, Arrays]:

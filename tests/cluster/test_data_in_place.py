@@ -8,10 +8,15 @@ import pytest
 
 from imgsweep.errors import InputError
 from imgsweep.reading.sources import open_dataset, open_images
+from imgsweep_orchestrator.engine.progress import Progress
+from imgsweep_orchestrator.engine.scheduler import Scheduler
+from imgsweep_orchestrator.plan.images import open_source
+from imgsweep_orchestrator.settings import Source
+from imgsweep_tasks.reach import Reach
 from imgsweep_tasks.shards import ChangedFile, cut_shards
 from imgsweep_tasks.store import open_store
 from tests.cluster.harness import S3_SECRET, Cluster, until
-from tests.inline import run  # noqa: F401
+from tests.inline import InlineRunner, run  # noqa: F401
 from tests.support import findings, read_results, write_class_folders
 
 GRID = {"features": "pixels size=8", "models": "gaussian"}
@@ -65,6 +70,18 @@ def test_a_prefix_is_swept_as_its_folder_is(run, logged_in, url, expected, tmp_p
     assert "data:image/" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     run(config=tmp_path / "out" / "sweep.toml", out=tmp_path / "again")
     assert read_results(tmp_path / "again")["tasks"]["computed"] == 0
+
+
+@pytest.mark.parametrize("may_list", [True, False])
+def test_a_large_prefix_is_listed_by_workers_that_may(logged_in, url, tmp_path, monkeypatch, may_list):
+    monkeypatch.setattr("imgsweep.s3.objects.PAGE_OBJECTS", 1)
+    monkeypatch.setattr("tests.inline.ANYWHERE", Reach((url if may_list else f"{url}/cat",)))
+    store = open_store(str(tmp_path))
+    scheduler = Scheduler(store, InlineRunner(store), Progress("", quiet=True))
+    found, expected = open_source(Source(data=url), scheduler), open_dataset(url)
+    assert (found.names, found.images, found.skipped) == (expected.names, expected.images, expected.skipped)
+    assert [outcome.ok for outcome in scheduler.outcomes.values()] == [True, may_list, may_list]
+    assert not store.sizes()
 
 
 def test_workers_read_a_prefix_for_every_command(s3, logged_in, photos, url, expected):

@@ -182,6 +182,22 @@ def test_an_upload_that_outlasts_the_time_for_an_answer_is_given_longer(served_b
     assert len(attempts) == 2
 
 
+def test_a_listing_goes_on_after_an_outage(served_by, monkeypatch):
+    monkeypatch.setattr(objects, "PAGE_OBJECTS", 1)
+
+    class Flaky(Answering):
+        def do_GET(self):
+            if "continuation-token" in self.path:
+                return self.answer(503)
+            is_resumed = "start-after=store%2F1" in self.path
+            more = "" if is_resumed else "<NextContinuationToken>more</NextContinuationToken>"
+            listing = f"<Contents><Key>store/{1 + is_resumed}</Key><Size>9</Size>{MODIFIED}</Contents>"
+            self.answer(200, f"<ListBucketResult>{listing}{more}</ListBucketResult>")
+
+    pages = objects.list_objects(served_by(Flaky).location)
+    assert [key for page in pages for key in page.keys] == ["store/1", "store/2"]
+
+
 def test_clean_tells_of_deletions_that_are_refused(served_by):
     class Refusing(Answering):
         def do_GET(self):

@@ -115,7 +115,7 @@ def test_an_unknown_image_never_passes(home):
 )
 def test_a_wrong_normal_is_refused_before_any_work(home, flags, message):
     with pytest.raises(InputError, match=message):
-        Request.of({"data": home / "photos", **flags}, None).open_data()
+        Request.of({"data": home / "photos", **flags}, None).open_data(None)
 
 
 @pytest.mark.parametrize("run", ["run", "inspection"])

@@ -19,7 +19,7 @@ from tests.inline import InlineRunner
 
 
 class InPlaceRunner(InlineRunner):
-    def reads_in_place(self, file):
+    def reads_in_place(self, path):
         return True
 
 
@@ -36,7 +36,8 @@ def shards_in_place(store, dataset):
         return find_shards(Scheduler(store, InPlaceRunner(store), progress), dataset)
 
 
-def test_parcels_give_the_shards_that_reading_the_files_in_order_gives(tmp_path):
+def test_parcels_give_the_shards_that_reading_the_files_in_order_gives(tmp_path, monkeypatch):
+    monkeypatch.setattr("imgsweep_orchestrator.plan.shards.PARCEL_SHARDS", 1)
     dataset, store = write_files(tmp_path / "data", 200), Store(tmp_path / "store")
     shards, expected = shards_in_place(store, dataset), list(cut_shards(dataset.images))
     assert [(shard.key, shard.rows) for shard in shards] == [(shard.key, shard.rows) for shard in expected]

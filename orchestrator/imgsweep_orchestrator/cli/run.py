@@ -46,7 +46,7 @@ from imgsweep_tasks.store import Store
 class Request:
     """A sweep that has passed every check that needs no image."""
 
-    open_data: Callable[[], Dataset]  # left to be called while the processes start
+    open_data: Callable[[Scheduler | None], Dataset]  # left to be called while the processes start
     settings: Settings
     tables: Sequence[Table]
     resources: Resources
@@ -63,8 +63,8 @@ class Request:
             check_folder(out, SWEEP_FILES)
 
         @cache
-        def open_data() -> Dataset:
-            dataset = in_memory(settings) if in_memory else open_source(settings, offline=resources.offline)
+        def open_data(scheduler: Scheduler | None) -> Dataset:
+            dataset = in_memory(settings) if in_memory else open_source(settings, scheduler, offline=resources.offline)
             check_splittable(dataset)
             if settings.normal is not None:
                 check_normal(dataset, settings.normal)
@@ -100,7 +100,9 @@ def run_sweep(request: Request, *, began: float | None = None) -> Finished:
     def plan(scheduler: Scheduler) -> Finished:
         for warning in request.warnings:
             scheduler.progress.warn(warning)
-        experiment = set_up(scheduler, request.open_data(), request.settings, partial(first_features, request.tables))
+        experiment = set_up(
+            scheduler, request.open_data(scheduler), request.settings, partial(first_features, request.tables)
+        )
         described = _introduce(scheduler, experiment)
         bench = Bench.of(scheduler, experiment, offline=resources.offline)
         allowance = Allowance.of(resources.budget, began, lambda: scheduler.runner.slots)
@@ -135,7 +137,7 @@ def estimate_sweep(request: Request) -> Estimate:
     """Survey and split the images, on this machine, and count the rest."""
 
     def plan(scheduler: Scheduler) -> Estimate:
-        experiment = set_up(scheduler, request.open_data(), request.settings, lambda look: [])
+        experiment = set_up(scheduler, request.open_data(scheduler), request.settings, lambda look: [])
         _introduce(scheduler, experiment)
         return estimate(Bench.of(scheduler, experiment, offline=True), experiment, request.tables)
 

@@ -18,10 +18,12 @@ if TYPE_CHECKING:
 
 LINE_SECONDS = 15  # between progress lines, where there is no terminal to draw bars on
 
+LISTING = "Listing files"
 DIGESTING = "Digesting files"
 READING = "Reading images"
 FINALS = "Testing the best"
 _KINDS_BY_STAGE = {
+    LISTING: ("browse",),
     DIGESTING: ("digest",),
     READING: ("survey",),
     "Finding related images": ("match", "relate", "pair", "shortlist", "verify"),
@@ -132,7 +134,11 @@ class Progress:
 
     def _stage(self, kind: str) -> str:
         """The first extraction surveys the images too."""
-        return READING if kind == "extract" and self.stages.keys() <= {DIGESTING, READING} else STAGES.get(kind, kind)
+        return (
+            READING
+            if kind == "extract" and self.stages.keys() <= {LISTING, DIGESTING, READING}
+            else STAGES.get(kind, kind)
+        )
 
     def _set_left(self, name: str, count: int) -> None:
         stage = self.bars.tasks[self.stages[name]]

@@ -25,7 +25,7 @@ def run_plan(
     resources: Resources,
     *,
     title: str,
-    first: Callable[[], object] = lambda: None,
+    first: Callable[[Scheduler], object] = lambda scheduler: None,
     plugins: Sequence[str] = (),
 ) -> T:
     """`first` is called while the processes start, and before the store is made: it may refuse the input.
@@ -40,9 +40,10 @@ def run_plan(
         closing(_runner(resources, store, progress, plugins)) as runner,
     ):
         try:
-            first()
+            scheduler = Scheduler(store, runner, progress)
+            first(scheduler)
             store.identity()
-            return _until_nothing_is_lost(plan, Scheduler(store, runner, progress))
+            return _until_nothing_is_lost(plan, scheduler)
         except KeyboardInterrupt:
             progress.note("Stopped. The same command goes on from here.")
             raise

@@ -5,7 +5,7 @@ from bisect import bisect
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 from xxhash import xxh3_128_hexdigest
@@ -22,8 +22,10 @@ from imgsweep.pipeline.ready import Unmapped
 from imgsweep.reading.dataset import Dataset
 from imgsweep.reading.readable import drop_unreadable
 from imgsweep.reading.sources import open_dataset
+from imgsweep.s3 import list_objects
 from imgsweep_orchestrator.engine.scheduler import Scheduler
 from imgsweep_orchestrator.engine.waves import in_waves
+from imgsweep_orchestrator.plan.listing import list_with_workers
 from imgsweep_orchestrator.plan.shards import find_shards, rows_title
 from imgsweep_orchestrator.settings import Source
 from imgsweep_tasks.shards import Shard
@@ -36,8 +38,10 @@ SAMPLE_IMAGES, SAMPLE_BYTES = 7, 2_000_000
 ExtractorsFor = Callable[[Look], Sequence[Extractor]]
 
 
-def open_source(source: Source, *, offline: bool = False) -> Dataset:
-    return open_dataset(**source.model_dump(include=set(Source.model_fields), exclude_none=True), offline=offline)
+def open_source(source: Source, scheduler: Scheduler | None = None, *, offline: bool = False) -> Dataset:
+    lister = partial(list_with_workers, scheduler) if scheduler else list_objects
+    flags = source.model_dump(include=set(Source.model_fields), exclude_none=True)
+    return open_dataset(**flags, offline=offline, lister=lister)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,7 +32,7 @@ def find_shards(scheduler: Scheduler, dataset: Dataset) -> Iterable[Shard]:
     images = dataset.images
     if isinstance(images, np.ndarray) or not all(file.is_whole for file in images):
         return cut_shards(images)
-    if not scheduler.runner.reads_in_place(images[0]):
+    if not scheduler.runner.reads_in_place(images[0].path):
         if images[0].in_s3:
             scheduler.progress.note("This machine reads the images, as not every worker has their place as --data.")
         return cut_shards(images)

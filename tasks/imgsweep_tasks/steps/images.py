@@ -3,6 +3,7 @@
 import time
 from dataclasses import asdict
 
+from imgsweep import s3
 from imgsweep.dataset import survey as surveying
 from imgsweep.dataset.relatives import sketch as sketching
 from imgsweep.errors import ImgsweepError, InputError
@@ -12,7 +13,8 @@ from imgsweep.pipeline import extraction
 from imgsweep.pipeline.decoding import Decoder
 from imgsweep.pipeline.levels import Levels
 from imgsweep.pipeline.ready import Unmapped
-from imgsweep_tasks.parcels import digest_files, digests_key, kept_key, unpack_list
+from imgsweep.reading.listing import check_count
+from imgsweep_tasks.parcels import digest_files, digests_key, kept_key, pack_page, unpack_list
 from imgsweep_tasks.reach import OutOfReach
 from imgsweep_tasks.shards import ChangedFile
 from imgsweep_tasks.steps import Saved, unreadable
@@ -31,6 +33,22 @@ def sketch_key(shard: str, decoder: Params) -> str:
 def feature_key(shard: str, decoder: Params, levels: Params, feature: Params) -> str:
     """Each feature of a shard is an entry of its own, whichever others were extracted with it."""
     return key_of("feature", shard, decoder, levels, feature)
+
+
+def browse(workspace: Workspace, *, folders: list[str], reading: str) -> Saved:
+    """Lists folders in S3. Each `reading` lists them anew."""
+    keys: list[str] = []
+    sizes: list[int] = []
+    etags: list[str | None] = []
+    for folder in folders:
+        if not (folder.startswith(s3.SCHEME) and workspace.reach.covers(f"{folder}/")):
+            raise InputError(f"{folder} lies outside the --data that this worker was started with")
+        for page in s3.list_objects(folder, patient=True):
+            keys += page.keys
+            sizes += page.sizes
+            etags += page.etags
+            check_count(len(keys), folder)
+    return {}, pack_page(s3.Page(keys, sizes, etags))
 
 
 def parcel_key(*, files: str, reading: str) -> str:

@@ -100,8 +100,8 @@ class RemoteStore(Store):
     def _absent(self, keys: Sequence[str]) -> set[str]:
         """Those that a listing rules out, for a hundredth of the cost of asking. That of a large store is cut short."""
         listed: list[str] = []
-        for page in s3.list_objects(f"{self.location}/entries"):
-            listed += [one["path"].rpartition("/")[2] for one in page]
+        for page in s3.list_objects(f"{self.location}/entries", patient=True):
+            listed += [key.rpartition("/")[2] for key in page.keys]
             if len(listed) > LISTED_A_KEY * len(keys):
                 return {key for key in keys if key < listed[-1]}.difference(listed)
         return set(keys).difference(listed)
@@ -116,7 +116,7 @@ class RemoteStore(Store):
         url = f"{self.location}/{folder}"
         _, prefix = s3.bucket_and_key(f"{url}/")
         pages = s3.list_objects(url, patient=self.proven)
-        return {one["path"].removeprefix(prefix): one["size"] for page in pages for one in page}
+        return {key.removeprefix(prefix): size for page in pages for key, size, _ in zip(*page, strict=True)}
 
     @_as_store_error()
     def _first_bytes(self, key: str, count: int) -> bytes:

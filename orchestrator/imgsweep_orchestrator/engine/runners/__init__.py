@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from imgsweep.reading.files import File
 from imgsweep_tasks.unit import Outcome, Unit
 
 
@@ -13,8 +12,8 @@ class Runner(Protocol):
     def room(self) -> int:
         """How many more units it would take now."""
 
-    def reads_in_place(self, file: File) -> bool:
-        """Whether its processes should read and digest files that lie where this one does."""
+    def reads_in_place(self, path: str) -> bool:
+        """Whether its processes should read and digest the files at this path or URL."""
 
     def send(self, units: Sequence[Unit]) -> None: ...
 

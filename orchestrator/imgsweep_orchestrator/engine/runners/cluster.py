@@ -14,7 +14,6 @@ from redis import RedisError, ResponseError
 
 from imgsweep import __version__
 from imgsweep.errors import InputError
-from imgsweep.reading.files import File
 from imgsweep_orchestrator.engine.progress import Progress
 from imgsweep_tasks.ledger import (
     LEASE_SECONDS,
@@ -62,6 +61,7 @@ class ClusterRunner:
         self.app.control.mailbox.producer_pool = None  # it would follow another app's CELERY_BROKER_URL
         self.producer = self._connect()
         self.sent: dict[str, Sent] = {}
+        self.queue = ""
         self.reaches: list[Reach] = []  # of the workers
         self.ledger = Ledger(self.redis, uuid.uuid4().hex[:8])
         self.slots, self.next_check, self.calm_from = 0, 0.0, 0.0
@@ -78,10 +78,10 @@ class ClusterRunner:
         """Little more than the workers can hold: the queue stays short, so runs that share it take turns."""
         return (self.slots and self.slots + 2 + self.slots // 2) - len(self.sent)
 
-    def reads_in_place(self, file: File) -> bool:
+    def reads_in_place(self, path: str) -> bool:
         with suppress(*OUTAGES):
             self._check_in()
-        return bool(self.reaches) and all(reach.covers(file.path) for reach in self.reaches)
+        return bool(self.reaches) and all(reach.covers(path) for reach in self.reaches)
 
     def send(self, units: Sequence[Unit]) -> None:
         self._send(units, upload_all=False)
@@ -173,12 +173,14 @@ class ClusterRunner:
 
     def _check_in(self) -> None:
         """Say that the run is alive, and count the workers that can serve it."""
-        self.next_check, self.queue = time.monotonic() + CHECK_SECONDS, queue_name(self.store.identity())
+        self.next_check = time.monotonic() + CHECK_SECONDS
+        workers = Roster(self.redis).workers()
+        if {worker.queue for worker in workers} != {self.queue}:  # a store that is deleted comes back as another
+            self.queue = queue_name(self.store.identity())
         if not self.ledger.keep_alive(self.progress.summary()):
             self.progress.troubles({f"Run {self.ledger.run} was cancelled."})
             raise KeyboardInterrupt
         self.redis.expire(self.queue, RUN_SECONDS)  # or a killed run's messages could stay for ever
-        workers = Roster(self.redis).workers()
         self._require_plugins([worker for worker in workers if worker.queue == self.queue])
         self.slots = sum(worker.jobs for worker in workers if worker.queue == self.queue)
         self.reaches = [Reach(tuple(worker.places or ())) for worker in workers if worker.queue == self.queue]

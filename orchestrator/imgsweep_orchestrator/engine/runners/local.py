@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 
-from imgsweep.reading.files import File
+from imgsweep.s3 import is_url
 from imgsweep_tasks.pool import Job, Pool
 from imgsweep_tasks.reach import ANYWHERE
 from imgsweep_tasks.spawning import MOST_AHEAD
@@ -21,9 +21,9 @@ class LocalRunner:
     def room(self) -> int:
         return self.slots - len(self.running)
 
-    def reads_in_place(self, file: File) -> bool:
+    def reads_in_place(self, path: str) -> bool:
         """A disk is read faster by one thread, while the processes decode."""
-        return file.in_s3
+        return is_url(path)
 
     def send(self, units: Sequence[Unit]) -> None:
         for unit in units:
