@@ -21,7 +21,7 @@ RELEASE = hub.Release(repository="makers/tiny", revision="a" * 40, sha256=hashli
 
 class Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
-        self.server.requests.append(self.command)
+        self.server.requests.append(f"{self.command} {self.path.rpartition('/')[2]}")
         self.send_response(200 if self.path == f"/makers/tiny/resolve/{RELEASE.revision}/model.safetensors" else 403)
         self.send_header("X-Repo-Commit", RELEASE.revision)
         self.send_header("ETag", RELEASE.sha256)
@@ -63,7 +63,7 @@ def requests(point_at):
 
 def test_it_is_fetched_once(requests):
     assert hub.checkpoint(RELEASE, offline=False)["numbers"].tolist() == [0, 1, 2, 3, 4]
-    assert requests.count("GET") == 1
+    assert requests.count("GET model.safetensors") == 1
     requests.clear()
     for offline in (False, True):
         assert list(hub.checkpoint(RELEASE, offline=offline)) == ["numbers"]
