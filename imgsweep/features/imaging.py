@@ -5,11 +5,26 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
+from xxhash import xxh3_128_intdigest
 
 from imgsweep.dataset.look import Look
 
 SIZES = (16, 24, 28, 32, 48, 64, 96, 128, 192, 256)
 INK_HEIGHT, INK_WIDTH = 0.21, 0.13  # standard deviations of a typical character, as shares of its frame
+
+
+class ByContent:
+    """A batch as a key of a cache."""
+
+    def __init__(self, images: np.ndarray) -> None:
+        self.images = images
+        self.key = images.shape, images.dtype, xxh3_128_intdigest(np.ascontiguousarray(images).data)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ByContent) and other.key == self.key
 
 
 def each(images: np.ndarray, change: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

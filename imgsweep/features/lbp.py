@@ -9,6 +9,7 @@ import numpy as np
 
 from imgsweep.dataset.look import Look
 from imgsweep.features import imaging
+from imgsweep.features.imaging import ByContent
 from imgsweep.params import Param, Params
 
 SPARSE = False
@@ -41,19 +42,19 @@ def width(settled: Params) -> int:
 
 
 def extract(images: np.ndarray, settled: Params) -> np.ndarray:
-    images = imaging.as_bytes(imaging.with_area(images, settled["size"]))
-    counts = _counts(images.tobytes(), images.shape, settled["margin"], settled["colour"])
+    counts = _counts(ByContent(images), settled["size"], settled["margin"], settled["colour"])
     bins = _BIN_OF_PATTERN[settled["invariant"]]
     binned = counts @ np.eye(bins.max() + 1, dtype=np.float32)[bins]  # whole numbers, so exact
     return imaging.frequencies(binned).reshape(len(images), -1)
 
 
 @lru_cache(maxsize=1)  # a sweep asks for both kinds of bins of the same images
-def _counts(pixels: bytes, shape: tuple[int, ...], margin: int, colour: bool) -> np.ndarray:
+def _counts(given: ByContent, size: int, margin: int, colour: bool) -> np.ndarray:
     """(images, comparisons and radii, patterns)"""
+    images = imaging.as_bytes(imaging.with_area(given.images, size))
     counts = [
         [cv2.calcHist([codes], [0], None, [256], [0, 256]).ravel() for codes in patterns(planes, radius, lead)]
-        for planes, lead in _comparisons(np.frombuffer(pixels, np.uint8).reshape(shape), margin, colour)
+        for planes, lead in _comparisons(images, margin, colour)
         for radius in RADII
     ]
     return np.stack(counts, axis=1)

@@ -24,7 +24,6 @@ from imgsweep_orchestrator.search.standings import Standings
 
 SAMPLE_ROWS = 4000  # a much larger training part is searched on a sample of about so many,
 SAMPLE_A_CLASS = 20  # or so many a class
-CLOSE = 0.5  # margins: a line so near the winner on a sample also runs on all training images
 TRIFLE = 3  # seconds of one core that a family is worth even if it is unlikely to win
 
 
@@ -132,7 +131,7 @@ def _later_rounds(bench: Bench, table: Table, pacer: Pacer, story: Story) -> Non
         if screen is not bench:
             screened = Standings.of(screen)
             lines = rounds.untried(rounds.promoting(screened, _sample_share(bench)), Standings.of(bench))
-            pacer.run(bench, lines, most=min(len(screened.contenders(CLOSE)), 2))
+            pacer.run(bench, lines, most=min(len(screened.contenders(rounds.CLOSE)), 2))
             pacer.climb(bench, partial(rounds.extending, most=1))
     finally:
         passed_over = [*bench.dropped, *rounds.all_default_lines(Standings.of(screen), families), *screen.entries]

@@ -13,6 +13,7 @@ from imgsweep_orchestrator.search.standings import Standings
 
 MOST_CONTENDERS = 3  # that a round works on
 OPENER_TRIFLES = 10  # that an opener may cost, as it is likely to win
+CLOSE = 0.5  # margins: a line so near the winner may pass it by a small step
 NEARLY = 2  # margins: a first line that trails by less may still win with other settings
 
 
@@ -46,8 +47,8 @@ def widening(standings: Standings, families: Iterable[str], trifle: float) -> li
 
 
 def extending(standings: Standings, most: int = MOST_CONTENDERS) -> list[Entry]:
-    """The contenders' grids go on past each edge at which they are still rising."""
-    leaders = standings.contenders()[: most if standings.learnt else 1]
+    """The close contenders' grids go on past each edge at which they are still rising."""
+    leaders = standings.contenders(CLOSE)[: most if standings.learnt else 1]
     return untried([line for leader in leaders for line in _past_edges(leader, standings)], standings)
 
 
