@@ -90,9 +90,12 @@ class Job:
 class Pool:
     """Keeps idle processes, and starts another whenever it has none. Threads may share it."""
 
-    def __init__(self, store: str, *, ahead: int, preload: bool = False, reach: Reach = NOWHERE) -> None:
+    def __init__(
+        self, store: str, *, ahead: int, cores: int = 1, preload: bool = False, reach: Reach = NOWHERE
+    ) -> None:
         """`ahead` processes start now. With `preload`, each imports every step before it takes a unit."""
         self.store = store
+        self.cores = cores
         self.preload = preload
         self.reach = reach
         self.processes: WeakSet[Process] = WeakSet()  # so that `close` finds each, wherever Ctrl-C strikes
@@ -100,7 +103,7 @@ class Pool:
 
     def start(self, kind: str, args: Params, *, time_limit: float, at_hand: Mapping[str, Any]) -> Job:
         process = self._take()
-        return Job(self, process, process.ask(self.store, kind, args, at_hand, self.reach), time_limit)
+        return Job(self, process, process.ask(self.store, self.cores, kind, args, at_hand, self.reach), time_limit)
 
     def close(self) -> None:
         for process in list(self.processes):

@@ -32,6 +32,7 @@ def serve(*, preload: bool) -> None:
 
     from imgsweep.offline import kept_offline
     from imgsweep.own import take_over
+    from imgsweep.threads import CORES
     from imgsweep_tasks.execute import STEPS, execute
     from imgsweep_tasks.store import open_store
     from imgsweep_tasks.workspace import Workspace
@@ -42,8 +43,9 @@ def serve(*, preload: bool) -> None:
         import_module("imgsweep.compiled").start_numba()
     _send(to_parent, READY)
     while True:
-        store, kind, args, at_hand, reach, guests, offline = requests.get()
+        store, cores, kind, args, at_hand, reach, guests, offline = requests.get()
         take_over(guests)
+        CORES.set(cores)
         with kept_offline(offline):
             outcome = execute(Workspace(open_store(store), at_hand, reach), kind, args)
         _send(to_parent, pickle.dumps(outcome))

@@ -1,3 +1,5 @@
+import threading
+from contextvars import copy_context
 from functools import partial
 from itertools import combinations
 
@@ -6,8 +8,10 @@ import pytest
 from sklearn.svm import SVC
 
 from imgsweep.classifiers import svm
+from imgsweep.classifiers.svm import pool as pooling
 from imgsweep.classifiers.svm import solver, voting
 from imgsweep.errors import FitError
+from imgsweep.threads import CORES
 from tests.classifiers.cases import CASES, blobs, fast, joined, slow
 
 KERNELS = [
@@ -63,9 +67,25 @@ def test_agrees_with_scikit_learn(keys):
 @pytest.mark.parametrize(("pool", "cache"), [(8000, 1 << 28), (200, 1 << 28), (8000, 1 << 18), (200, 0)])
 def test_large_pairs_agree_however_little_room_there_is(keys, pool, cache, monkeypatch):
     monkeypatch.setattr(svm, "GRAM_ROWS", 100)
-    monkeypatch.setattr(solver, "POOL_POINTS", pool)
-    monkeypatch.setattr(solver, "CACHE_BYTES", cache)
+    monkeypatch.setattr(pooling, "POOL_POINTS", pool)
+    monkeypatch.setattr(pooling, "CACHE_BYTES", cache)
+    monkeypatch.setattr(pooling, "TILE_COLUMNS", 128)
     assert agreement(blobs([500, 400, 60], 10, seed=1), [0.5, 5], **keys).mean() >= 0.999
+
+
+@pytest.mark.parametrize("pool", [8000, 200])
+def test_two_large_classes_use_threads_and_no_digit_changes(pool, monkeypatch):
+    for name, value in {"POOL_POINTS": pool, "CACHE_BYTES": 1 << 18, "TILE_COLUMNS": 128, "TILE_ROWS": 20}.items():
+        monkeypatch.setattr(pooling, name, value)
+    monkeypatch.setattr(svm, "GRAM_ROWS", 100)
+    case, threads, real = blobs([500, 400], 10, seed=1), set(), pooling.subtract_rows
+    [(alone, _)] = fast("svm", case, [5])
+    monkeypatch.setattr(pooling, "subtract_rows", lambda *args: threads.add(threading.get_ident()) or real(*args))
+    context = copy_context()
+    context.run(CORES.set, 3)
+    [(together, _)] = context.run(list, fast("svm", case, [5]))
+    assert len(threads) > 1
+    np.testing.assert_equal(vars(together), vars(alone))
 
 
 def test_groups_of_small_classes_agree_without_a_shared_gram_matrix(monkeypatch):

@@ -35,7 +35,7 @@ def serve(*, broker: str, store: str, jobs: int, places: Sequence[str] = ()) -> 
     queue = queue_name(opened.identity())
     name = f"worker-{os.getpid()}@{socket.gethostname()}"
 
-    with closing(Pool(opened.location, ahead=jobs, preload=True, reach=reach)) as pool:
+    with closing(Pool(opened.location, ahead=jobs, cores=jobs, preload=True, reach=reach)) as pool:
         shift = Shift(redis, pool)
         celery = _worker_app(broker, queue, shift).WorkController(
             hostname=name,

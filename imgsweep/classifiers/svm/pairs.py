@@ -1,5 +1,6 @@
 """One block of an SVM: some class pairs, solved for every fold and every C on a path."""
 
+import math
 from itertools import combinations, product
 
 import numpy as np
@@ -7,9 +8,11 @@ import numpy as np
 from imgsweep.classifiers.base import Problem
 from imgsweep.classifiers.kernel import Kernel, is_centred, origin_of
 from imgsweep.classifiers.points import Points, kind_of_points
-from imgsweep.classifiers.svm.solver import Pool, solve_path, with_known_kernel
+from imgsweep.classifiers.svm.pool import Pool
+from imgsweep.classifiers.svm.solver import solve_path, with_known_kernel
 from imgsweep.matrix import Arrays, Matrix
 from imgsweep.params import Params
+from imgsweep.threads import CORES
 
 CLEAR = 0.01  # ten times the solver's tolerance
 ROUNDING = 2e-6  # of a float32 kernel value, as a share of its magnitude
@@ -41,7 +44,8 @@ def solve_pairs(problem: Problem, kernel: Kernel, args: Params, dots: np.ndarray
         squares = points.squares
         kernel.check(squares)
         if args["pooled"]:
-            converge = Pool(kernel, points, label)
+            threads = -(-CORES.get() // math.comb(problem.classes, 2))  # more pairs keep the cores busy as tasks
+            converge = Pool(kernel, points, label, threads=threads)
         else:
             converge = with_known_kernel(kernel.between(points, points), members, bounds)
 

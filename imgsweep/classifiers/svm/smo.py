@@ -75,7 +75,7 @@ def optimise(
     return max_steps
 
 
-@compiled()  # in this order exactly, so that the zeros of held-out rows change no digit
+@compiled(fastmath={"contract"})  # in this order exactly, so that the zeros of held-out rows change no digit
 def subtract_rows(gradient: np.ndarray, rows: np.ndarray, places: np.ndarray, changes: np.ndarray) -> None:
     """gradient -= changes @ rows[places], summed in float64. Each row of the gradient is one fit."""
     whole = len(places) - len(places) % 4  # four rows at a time spare three passes over the gradient

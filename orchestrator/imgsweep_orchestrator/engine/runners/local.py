@@ -16,7 +16,7 @@ class LocalRunner:
         self.slots = jobs
         self.time_limit = time_limit
         self.running: dict[str, Job] = {}
-        self.pool = Pool(store, ahead=min(jobs, MOST_AHEAD), reach=ANYWHERE)  # these start while the images are listed
+        self.pool = Pool(store, ahead=min(jobs, MOST_AHEAD), cores=jobs, reach=ANYWHERE)
 
     def room(self) -> int:
         return self.slots - len(self.running)
