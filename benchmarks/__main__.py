@@ -14,7 +14,7 @@ from benchmarks.timing import from_nothing, median, on_celery, timed
 from tests.support import IMGSWEEP
 
 
-def compare(name, inputs, patience, celery):
+def compare(name, inputs, *, patience, celery, release):
     case = CASES[name]
     with TemporaryDirectory() as scratch:
         home = Path(scratch)
@@ -28,6 +28,10 @@ def compare(name, inputs, patience, celery):
         cached = timed(command, cwd=home).seconds
         print(f"{name}\n  imgsweep: {ours}; cached {cached:.2f} s; test errors: {', '.join(errors)}")
         print("    task seconds:", ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in stages.items()), flush=True)
+        if release:
+            (elsewhere := home / "release").mkdir()
+            before = median(lambda: from_nothing([release, *command[1:]], elsewhere))
+            print(f"  {release}: {before} = {before.seconds / ours.seconds:.2f}x", flush=True)
         if celery:
             print(f"    on two Celery workers: {on_celery(command, home / 'cluster', 2).seconds:.2f} s", flush=True)
         limit = patience * ours.seconds
@@ -59,10 +63,15 @@ if __name__ == "__main__":
     parser.add_argument("cases", nargs="*", default=["corel", "mnist"], help=f"names or globs, of: {', '.join(CASES)}")
     parser.add_argument("--patience", type=float, default=100, help="stop a peer at this many times our time")
     parser.add_argument("--celery", action="store_true", help="also time each case on Celery workers")
+    parser.add_argument("--release", help="also time each case with this `imgsweep` command, as of an earlier release")
     args = parser.parse_args()
     inputs = inputs_from(args)
     with TemporaryDirectory() as warm_up:  # Numba compiles once after installing; `benchmarks.commands` times that
-        timed([IMGSWEEP, "run", "digits", "--feature", "pixels", "--feature", "hog"], cwd=warm_up)
+        for command in filter(None, [IMGSWEEP, args.release]):
+            from_nothing([command, "run", "digits", "--feature", "pixels", "--feature", "hog"], Path(warm_up))
+            from_nothing(
+                [command, "run", "--config", CASES["one-svm"].write_config(inputs, Path(warm_up))], Path(warm_up)
+            )
     for pattern in args.cases:
         for name in fnmatch.filter(CASES, pattern) or sys.exit(f"There is no case {pattern}"):
-            compare(name, inputs, args.patience, args.celery)
+            compare(name, inputs, patience=args.patience, celery=args.celery, release=args.release)

@@ -60,6 +60,7 @@ CASES = {
     "knn-fashion": Case("fashion", [KNN], ("expert",)),
     **every_model("fashion", "fashion", ONE_FIT, settings=ONCE),
     **every_model("two-classes", "two-classes.npz", ONE_FIT, settings=ONCE),
+    "two-classes-sweep": Case("two-classes.npz", ["svm C=1,10"]),
     **every_model("noisy", "noisy-labels.npz", SWEEPS),
     **every_model("many-classes", "many-classes.npz", SWEEPS),
     **every_model("wide", "corel1k", WIDE, features=["histogram"]),

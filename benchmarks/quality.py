@@ -16,7 +16,7 @@ from benchmarks.relatives import one_change
 from imgsweep.dataset.look import Look
 from imgsweep.features.defaults import default_features, default_networks
 from imgsweep.reading.sources import open_dataset
-from imgsweep.spec import Choice, joined, parse_features
+from imgsweep.spec import Choice, joined, one_feature
 
 METRIC = "balanced_accuracy"
 PHOTOS = ("corel1k", "trashnet", "leaf", "orl", "tile/by-tile.csv")
@@ -77,8 +77,8 @@ class Quality:
         for name in self.sets:
             searched = self.run(name, test_size=0)
             look = Look(**{key: searched["data"][key] for key in ("count", "width", "height", "same_size", "colour")})
-            cheap = [parse_features(spec).choices()[0] for spec in default_features(look)]
-            networks = [parse_features(spec).choices()[0] for spec in default_networks(look)]
+            cheap = [one_feature(spec) for spec in default_features(look)]
+            networks = [one_feature(spec) for spec in default_networks(look)]
             features = [str(one) for one in (*cheap, *networks, *starmap(joined, product(networks, cheap)))]
             config = (self.home / "out" / "sweep.toml").read_text().replace("dropped = true", "")
             lines = ["bernoulli", "gaussian", "knn weights=distance", "logistic class_weight=balanced"]

@@ -1,4 +1,4 @@
-"""The MNIST sweep on one and two workers, and a simulation of more: `python -m benchmarks.scaling`."""
+"""A sweep on one and two workers, and a simulation of more: `python -m benchmarks.scaling [CASE]`."""
 
 import heapq
 import json
@@ -6,6 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from unittest.mock import patch
+
+import tomli_w
 
 from benchmarks.__main__ import inputs_from, options
 from benchmarks.cases import CASES
@@ -55,14 +57,23 @@ def simulate(workers, phases, outcomes):
     return runner.now
 
 
-def main(inputs, home):
-    config = CASES["mnist"].write_config(inputs, home)
+def print_gain(name, times):
+    print(f"{name}: one {times[1]:.1f} s, two {times[2]:.1f} s = {times[1] / times[2]:.2f}x", flush=True)
+
+
+def main(inputs, home, name, *, cluster):
+    if name in CASES:
+        config = CASES[name].write_config(inputs, home)
+    else:
+        (config := home / "default.toml").write_text(tomli_w.dumps({"data": str(inputs.path(name))}))
     command, local = [IMGSWEEP, "run", "--config", config, "--out", "out"], {}
     for jobs in (2, 1):
         local[jobs] = from_nothing([*command, "--jobs", jobs], home).seconds
+    print_gain("local jobs", local)
+    if not cluster:
+        return
     celery = {workers: on_celery(command, home / f"cluster-{workers}", workers).seconds for workers in (1, 2)}
-    for name, times in (("local jobs", local), ("Celery workers", celery)):
-        print(f"{name}: one {times[1]:.1f} s, two {times[2]:.1f} s = {times[1] / times[2]:.2f}x")
+    print_gain("Celery workers", celery)
     print(f"Celery against local, with two: {celery[2] / local[2] - 1:+.0%}")
 
     # The simulation starts from the run on one Celery worker.
@@ -77,5 +88,9 @@ def main(inputs, home):
 
 
 if __name__ == "__main__":
+    parser = options(__doc__)
+    parser.add_argument("case", nargs="?", default="mnist", help="one of benchmarks/cases.py, or a set to search")
+    parser.add_argument("--local", action="store_true", help="leave out Celery and the simulation")
+    args = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        main(inputs_from(options(__doc__).parse_args()), Path(scratch))
+        main(inputs_from(args), Path(scratch), args.case, cluster=not args.local)

@@ -77,6 +77,12 @@ def parse_features(spec: str) -> Spec:
     return _typed(name, axes, {**declared, **TRANSFORMS})
 
 
+def one_feature(spec: str) -> Choice:
+    """Of a SPEC that gives each key one value."""
+    [choice] = parse_features(spec).choices()
+    return choice
+
+
 def model_params(choice: Choice) -> Params:
     return with_defaults(family(choice.name).PARAMS, choice.given)
 

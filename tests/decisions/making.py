@@ -18,7 +18,7 @@ from imgsweep.pipeline.extraction import Extractor
 from imgsweep.pipeline.levels import Levels
 from imgsweep.pipeline.model import Model
 from imgsweep.pipeline.rows import Classifier, Join, Project
-from imgsweep.spec import feature_parts, model_params, parse_features, parse_models
+from imgsweep.spec import feature_parts, model_params, one_feature, parse_models
 from imgsweep_orchestrator.plan.grid import Entry
 
 
@@ -40,7 +40,7 @@ def fitted(x, y, spec, *, fold=None, max_miss=None):
 
 def extractors(spec, *, colour=True):
     look = Look(count=100, width=50, height=40, same_size=False, colour=colour)
-    return [Extractor.settle(name, params, look) for name, params in feature_parts(parse_features(spec).choices()[0])]
+    return [Extractor.settle(name, params, look) for name, params in feature_parts(one_feature(spec))]
 
 
 def model_of(images, y, features, spec, *, rows=None, components=None, channels=(), max_miss=None):

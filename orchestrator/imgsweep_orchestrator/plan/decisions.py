@@ -15,7 +15,7 @@ from imgsweep.decisions.novelty import VERSION
 from imgsweep.decisions.threshold import Threshold
 from imgsweep.params import Params
 from imgsweep.pipeline.stage import Stage
-from imgsweep.spec import parse_features
+from imgsweep.spec import one_feature
 from imgsweep_orchestrator.engine.scheduler import Scheduler
 from imgsweep_orchestrator.plan.features import Columns
 from imgsweep_orchestrator.plan.images import Images
@@ -63,7 +63,7 @@ class Familiarity:
         args = {"checks": 1 + glances, "watched": _watched(refit.columns)}
         watches = [Watch.plan(planner, "acquaint", args, refit.columns, refit.tests)]
         if glances:
-            [pixels] = parse_features(glance.FEATURE).choices()
+            pixels = one_feature(glance.FEATURE)
             planner.bank.extract([pixels])
             columns = planner.columns(pixels)
             args = {"checks": 2, "feature": columns.extractors[0].to_json()}

@@ -12,7 +12,7 @@ from imgsweep.classifiers import FAMILIES, OPENERS, family
 from imgsweep.dataset.look import Look
 from imgsweep.dataset.sampling import draw_groups
 from imgsweep.features.defaults import default_features
-from imgsweep.spec import Choice, Spec, parse_features
+from imgsweep.spec import Choice, Spec, one_feature
 from imgsweep_orchestrator.engine.scheduler import OutOfTime
 from imgsweep_orchestrator.plan.bench import Bench
 from imgsweep_orchestrator.plan.grid import Entry, Table, entries_of
@@ -39,7 +39,7 @@ class Story:
 
 
 def table_features(table: Table, look: Look) -> list[Choice]:
-    return list(table.features) or [parse_features(spec).choices()[0] for spec in default_features(look)]
+    return list(table.features) or [one_feature(spec) for spec in default_features(look)]
 
 
 def first_features(tables: Sequence[Table], look: Look) -> list[Choice]:

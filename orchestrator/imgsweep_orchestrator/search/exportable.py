@@ -4,7 +4,7 @@ from imgsweep.errors import InputError, Unavailable
 from imgsweep.export import features
 from imgsweep.export.classifiers import SCORES
 from imgsweep.features.defaults import default_networks
-from imgsweep.spec import Choice, feature_parts, parse_features
+from imgsweep.spec import Choice, feature_parts, one_feature
 from imgsweep_orchestrator.plan.bench import Attempt, Bench
 from imgsweep_orchestrator.plan.grid import Combination, Table
 from imgsweep_orchestrator.plan.networks import fetch_weights
@@ -36,8 +36,8 @@ def best_stand_in(bench: Bench) -> Attempt:
 def _stand_in_features(bench: Bench) -> list[Choice]:
     """Pixels, and the network if it can be had in reasonable time."""
     bank = bench.bank
-    chosen = parse_features("pixels").choices()
-    for network in (parse_features(spec).choices()[0] for spec in default_networks(bank.images.look)):
+    chosen = [one_feature("pixels")]
+    for network in map(one_feature, default_networks(bank.images.look)):
         [extractor] = bank.extractors(network)
         if (extractor.cost or 0) * len(bank.in_use) <= NETWORK_SECONDS:
             try:

@@ -8,7 +8,7 @@ import numpy as np
 from imgsweep.classifiers import OPENERS
 from imgsweep.errors import Unavailable
 from imgsweep.features.defaults import default_networks
-from imgsweep.spec import Choice, joined, parse_features
+from imgsweep.spec import Choice, joined, one_feature
 from imgsweep_orchestrator.plan.bench import Attempt, Bench
 from imgsweep_orchestrator.plan.networks import fetch_weights, scouts
 from imgsweep_orchestrator.search import rounds
@@ -38,7 +38,7 @@ def network_features(bench: Bench, best: Attempt, allowance: Allowance) -> tuple
     """The network alone and joined with the best cheap feature, if they are to be tried."""
     bank = bench.bank
     specs = default_networks(bank.images.look, any_size=allowance.by_clock)
-    networks = [parse_features(spec).choices()[0] for spec in specs]
+    networks = [one_feature(spec) for spec in specs]
     if not networks:
         return None, []
     works = [(bank.extractors(network)[0].cost or 0) * len(bank.in_use) for network in networks]
