@@ -70,13 +70,17 @@ class Part:
         """Write the rows into `out`, which holds zeros if the part is sparse."""
         rows = rows if self.places is None else self.places[rows]
         owner = np.searchsorted(self.bounds, rows, side="right") - 1
-        for shard, first, places in zip(self.shards, self.bounds, rows_by_label(owner, len(self.shards)), strict=False):
-            if self.sparse:
-                for place in places:
-                    cells = slice(*shard["starts"][rows[place] - first :][:2])
-                    out[place][shard["columns"][cells]] = shard["values"][cells]
-            elif len(places):
-                out[places] = shard["values"][rows[places] - first]
+        order = np.argsort(owner, kind="stable")
+        ends = np.searchsorted(owner[order], np.arange(len(self.bounds)))
+        for index in np.flatnonzero(np.diff(ends)).tolist():  # of the shards that hold any
+            shard, places = self.shards[index], order[ends[index] : ends[index + 1]]
+            own = rows[places] - self.bounds[index]
+            if not self.sparse:
+                out[places] = shard["values"][own]
+                continue
+            for place, row in zip(places, own, strict=True):
+                cells = slice(*shard["starts"][row : row + 2])
+                out[place][shard["columns"][cells]] = shard["values"][cells]
         if self.weight != 1:
             out *= np.float32(self.weight)
 

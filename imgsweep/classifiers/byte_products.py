@@ -54,6 +54,20 @@ def products(rows: np.ndarray, terms: np.ndarray, panels: Panels, out: np.ndarra
     _products(left, left.view(VALUE), np.ascontiguousarray(terms), panels.words, panels.terms, out)
 
 
+@compiled(fastmath={"reassoc", "contract"})
+def along_and_squares(rows: np.ndarray, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's product with the vector, and with itself."""
+    along, squares = np.zeros(len(rows)), np.zeros(len(rows))
+    for row in range(len(rows)):
+        product = square = 0.0
+        for column in range(rows.shape[1]):
+            value = np.float64(np.int32(rows[row, column]))
+            product += value * vector[column]
+            square += value * value
+        along[row], squares[row] = product, square
+    return along, squares
+
+
 def _words(rows: np.ndarray, multiple: int) -> np.ndarray:
     """With zeros up to whole words and a multiple of so many rows."""
     count, width = rows.shape

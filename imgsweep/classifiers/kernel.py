@@ -84,8 +84,13 @@ class Kernel:
     def between(self, rows: Points, columns: Points, out: np.ndarray | None = None) -> np.ndarray:
         return self.of_dots(rows.dots(columns, out), rows.squares, columns.squares)
 
-    def against(self, x: Matrix, vectors: np.ndarray, origin: np.ndarray) -> Callable[[slice], np.ndarray]:
-        """A function that gives the values between a run of the rows and all the vectors."""
-        kind = kind_of_points(len(x), vectors, are_bytes=x.dtype == np.uint8)
+    def against(
+        self, x: Matrix, vectors: np.ndarray, origin: np.ndarray, *, all_rows: int = 0
+    ) -> Callable[[slice], np.ndarray]:
+        """A function that gives the values between a run of the rows and all the vectors.
+
+        The rows may be a few of `all_rows`, for whose sake the quicker way to multiply has been loaded.
+        """
+        kind = kind_of_points(all_rows or len(x), vectors, are_bytes=x.dtype == np.uint8)
         columns = kind.of(vectors, origin)
         return lambda run: self.between(kind.of(x[run].dense(x.dtype), origin), columns)

@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from imgsweep.matrix import runs
-
 if TYPE_CHECKING:
     from imgsweep.classifiers.byte_products import Panels
 
-MANY_PRODUCTS = 3e10  # multiplications, which take longer in float32 than Numba does to load
+MANY_PRODUCTS = 1e10  # multiplications: for fewer, loading Numba would not pay, even once a sweep
 
 
 @dataclass(frozen=True)
@@ -49,10 +47,11 @@ class BytePoints(Points):
 
     @classmethod
     def of(cls, values: np.ndarray, origin: np.ndarray) -> Self:
+        from imgsweep.classifiers.byte_products import along_and_squares
+
         centre = origin.astype(np.float64)
-        pieces = [values[run] @ centre for run in runs(len(values), 128)]
-        shifts = centre @ centre / 2 - np.concatenate(pieces)
-        lengths = np.einsum("ij,ij->i", values, values, dtype=np.uint32)
+        along, lengths = along_and_squares(np.require(values, requirements=("C", "W")), centre)
+        shifts = centre @ centre / 2 - along
         return cls(values, (lengths + 2 * shifts).astype(np.float32), shifts)
 
     def dots(self, columns: Self, out: np.ndarray | None = None) -> np.ndarray:

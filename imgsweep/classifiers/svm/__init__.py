@@ -113,7 +113,8 @@ def _fold_machine(
     if "dots" in blocks[0]:
         return machine, partial(_look_up, kernel, blocks[0]["dots"], queries, support)
     origin = origin_of(problem.x, centred=is_centred(kernel.name))
-    return machine, kernel.against(problem.x[queries], problem.x[support].dense(problem.x.dtype), origin)
+    vectors = problem.x[support].dense(problem.x.dtype)
+    return machine, kernel.against(problem.x[queries], vectors, origin, all_rows=len(problem.y))
 
 
 def _proven_leads(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> np.ndarray:
