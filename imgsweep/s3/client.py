@@ -38,11 +38,12 @@ def _client(bucket: str, seconds: float) -> Any:
     if authorities := os.environ.get("AWS_CA_BUNDLE"):
         options["root_certificate"] = Path(authorities).read_bytes()
     once: Any = {"max_retries": 0}
-    return S3Store(bucket, **_login(), client_options=options, retry_config=once, disable_bulk_delete=True)
+    return S3Store(bucket, **_login(bucket), client_options=options, retry_config=once, disable_bulk_delete=True)
 
 
 @cache
-def _login() -> dict[str, Any]:
+def _login(bucket: str) -> dict[str, Any]:
+    from botocore.config import Config
     from botocore.exceptions import NoCredentialsError
     from botocore.session import get_session
 
@@ -55,5 +56,19 @@ def _login() -> dict[str, Any]:
         expiry = datetime.now(UTC) + CREDENTIALS_LIFE
         return {"access_key_id": key, "secret_access_key": secret, "token": token, "expires_at": expiry}
 
-    found = session.create_client("s3", os.environ.get("AWS_REGION") or None).meta
-    return {"endpoint": found.endpoint_url, "region": found.region_name, "credential_provider": current}
+    once = Config(connect_timeout=CONNECT_SECONDS, read_timeout=2 * CONNECT_SECONDS, retries={"total_max_attempts": 1})
+    asker = session.create_client("s3", os.environ.get("AWS_REGION") or None, config=once)
+    if asker.meta.endpoint_url.endswith(".amazonaws.com") and (region := _region_of(bucket, asker)):
+        asker = session.create_client("s3", region)
+    return {"endpoint": asker.meta.endpoint_url, "region": asker.meta.region_name, "credential_provider": current}
+
+
+def _region_of(bucket: str, asker: Any) -> str | None:
+    """Amazon names it even in a refusal. Obstore would not follow a redirect there."""
+    from botocore.exceptions import ClientError
+
+    try:
+        answer = asker.head_bucket(Bucket=bucket)
+    except ClientError as refusal:
+        answer = refusal.response
+    return answer["ResponseMetadata"]["HTTPHeaders"].get("x-amz-bucket-region")

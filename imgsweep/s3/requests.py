@@ -24,7 +24,7 @@ REMINDER_SECONDS = 60  # between two warnings of an outage, however many request
 # Obstore tells the status only in its message.
 _STATUS = re.compile(r"non-2xx status code: ((\d+)[^:\n]*)")
 _PASSING_STATUSES = ("429", "500", "502", "503", "504")
-_NO_ANSWER = re.compile(r"HTTP error: |Server returned error response")
+_NO_ANSWER = re.compile(r"HTTP error: |Server returned error response|endpoint URL")  # the last is botocore's
 _TIMED_OUT = re.compile(r"kind: Timeout|TimedOut")
 
 _next_warning = 0.0
@@ -58,7 +58,7 @@ def ask(url: str, request: Callable[[Any, str], T], *, patient: bool = True, slo
             forget_login()
             raise S3Error(
                 f"cannot use {url} ({_reason(text)}); check that its bucket exists and has room, and "
-                "AWS_ENDPOINT_URL, AWS_REGION, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+                "AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
                 status,
             )
         _warn(bucket, _reason(text))

@@ -15,7 +15,7 @@ from imgsweep_tasks.workspace import Workspace
 
 
 def match(workspace: Workspace, *, sketches: list[str], tree: int, version: int) -> Saved:
-    return {}, close_pairs(join(_read(workspace.store, sketches, PATTERN_FIELDS)), tree)
+    return {}, close_pairs(join(_read(workspace.store, sketches, ("hash", "outline", "tone"))), tree)
 
 
 def relate(workspace: Workspace, *, sketches: list[str], matches: list[str]) -> Saved:
