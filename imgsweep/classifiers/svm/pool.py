@@ -5,7 +5,6 @@ that become support vectors, and cached while there is room. The work is cut in 
 so that changes no digit.
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -23,15 +22,6 @@ CACHE_BYTES = 640 << 20
 TILE_ROWS, TILE_COLUMNS = 192, 1024  # of kernel values, which are used while they are in the processor's cache
 
 
-@dataclass(frozen=True)
-class _Slab:
-    """A run of the points, and their columns of the cached rows."""
-
-    run: slice
-    points: Points
-    rows: np.ndarray
-
-
 class Pool:
     def __init__(self, kernel: Kernel, points: Points, label: np.ndarray, *, threads: int) -> None:
         count = len(label)
@@ -40,14 +30,11 @@ class Pool:
         self.each = partial(side_by_side, threads=threads)
         self.members = np.empty(0, np.intp)
         self.pooled = points.room_for(capacity)
-        self.cache_rows = depth = min(CACHE_BYTES // (4 * count), count)
-        self.cached = 0
         values, cache = np.split(scratch.lend(POOL_POINTS**2 + CACHE_BYTES // 4, self), [POOL_POINTS**2])
         self.values = values[: capacity**2].reshape(capacity, capacity)
-        self.slabs = [
-            _Slab(run, points[run], cache[depth * run.start : depth * run.stop].reshape(depth, run.stop - run.start))
-            for run in _columns(count)
-        ]
+        self.cache = cache[: len(cache) - len(cache) % count].reshape(-1, count)
+        self.cached = 0  # rows
+        self.slabs = [(run, points[run]) for run in _columns(count)]
         self.place = np.full(count, -1)  # of each point's row in the cache
         self.tie_break = np.random.default_rng(0).random(count) * 1e-9
 
@@ -120,21 +107,19 @@ class Pool:
         known = self.place[moved] >= 0
         places, known_changes = self.place[moved[known]], changes.compress(known, axis=1)
         new, new_changes = moved[~known], changes.compress(~known, axis=1)
-        kept = min(len(new), self.cache_rows - self.cached)
-        tiles = [
-            *runs(kept, TILE_ROWS),
-            *(slice(kept + run.start, kept + run.stop) for run in runs(len(new) - kept, TILE_ROWS)),
-        ]
-        pieces = [(tile, self.points[new[tile]], new_changes[:, tile].copy()) for tile in tiles]
+        kept = min(len(new), len(self.cache) - self.cached)
+        room = self.cache[self.cached :][:kept]
+        tiles = [(run, self.points[new[run]], new_changes[:, run].copy()) for run in runs(len(new), TILE_ROWS)]
 
-        def follow(slab: _Slab) -> None:
-            own = gradient[:, slab.run].copy()
-            subtract_rows(own, slab.rows, places, known_changes)
-            for tile, points, moves in pieces:
-                in_cache = slab.rows[self.cached :][tile] if tile.stop <= kept else None
-                rows = self.kernel.between(points, slab.points, out=in_cache)
-                subtract_rows(own, rows, np.arange(len(rows)), moves)
-            gradient[:, slab.run] = own
+        def follow(slab: tuple[slice, Points]) -> None:
+            columns, theirs = slab
+            own = gradient[:, columns].copy()
+            subtract_rows(own, self.cache, places, columns.start, known_changes)
+            for run, points, moves in tiles:
+                rows = self.kernel.between(points, theirs)
+                subtract_rows(own, rows, np.arange(len(rows)), 0, moves)
+                room[run, columns] = rows[: len(room[run])]
+            gradient[:, columns] = own
 
         self.each(follow, self.slabs)
         self.place[new[:kept]] = self.cached + np.arange(kept)

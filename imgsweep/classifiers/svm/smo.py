@@ -76,25 +76,25 @@ def optimise(
 
 
 @compiled(fastmath={"contract"})  # in this order exactly, so that the zeros of held-out rows change no digit
-def subtract_rows(gradient: np.ndarray, rows: np.ndarray, places: np.ndarray, changes: np.ndarray) -> None:
-    """gradient -= changes @ rows[places], summed in float64. Each row of the gradient is one fit."""
+def subtract_rows(gradient: np.ndarray, rows: np.ndarray, places: np.ndarray, start: int, changes: np.ndarray) -> None:
+    """gradient -= changes @ rows[places], from column `start` on and summed in float64. A row of it is one fit."""
+    stop = start + gradient.shape[1]
     whole = len(places) - len(places) % 4  # four rows at a time spare three passes over the gradient
-    for start in range(0, gradient.shape[1], 1024):
-        stop = min(start + 1024, gradient.shape[1])
-        for k in range(0, whole, 4):
-            a, b = rows[places[k], start:stop], rows[places[k + 1], start:stop]
-            c, d = rows[places[k + 2], start:stop], rows[places[k + 3], start:stop]
-            for fit in range(len(gradient)):
-                p, q, r, s = changes[fit, k], changes[fit, k + 1], changes[fit, k + 2], changes[fit, k + 3]
-                target = gradient[fit, start:stop]
-                for t in range(len(target)):
-                    target[t] = target[t] - p * a[t] - q * b[t] - r * c[t] - s * d[t]
-        for k in range(whole, len(places)):
-            a = rows[places[k], start:stop]
-            for fit in range(len(gradient)):
-                p, target = changes[fit, k], gradient[fit, start:stop]
-                for t in range(len(target)):
-                    target[t] -= p * a[t]
+    for k in range(0, whole, 4):
+        a, b = rows[places[k], start:stop], rows[places[k + 1], start:stop]
+        c, d = rows[places[k + 2], start:stop], rows[places[k + 3], start:stop]
+        for fit in range(len(gradient)):
+            target = gradient[fit]
+            p, q, r, s = changes[fit, k], changes[fit, k + 1], changes[fit, k + 2], changes[fit, k + 3]
+            for t in range(len(target)):
+                target[t] = target[t] - p * a[t] - q * b[t] - r * c[t] - s * d[t]
+    for k in range(whole, len(places)):
+        a = rows[places[k], start:stop]
+        for fit in range(len(gradient)):
+            target = gradient[fit]
+            p = changes[fit, k]
+            for t in range(len(target)):
+                target[t] -= p * a[t]
 
 
 @compiled()
@@ -125,7 +125,7 @@ def optimise_pairs(
                 taken = optimise(own, values, g, low[fit, a:b], high[fit, a:b], tolerance, max_steps - steps)
                 for t in range(b - a):
                     changes[0, t] = values[t] - changes[0, t]
-                subtract_rows(g.reshape(1, b - a), own, places, changes)
+                subtract_rows(g.reshape(1, b - a), own, places, 0, changes)
                 steps += taken
                 if steps >= max_steps:
                     return False

@@ -322,6 +322,7 @@ def main() -> None:
     prepare_streams()
     use_one_thread()
     gc.set_threshold(100_000)  # a large data set is many small objects and no cycles
+    sys.setswitchinterval(0.001)  # threads that write or wait need the interpreter only for a moment
     try:
         app(windows_expand_args=False)
     except (ImgsweepError, OSError) as error:
