@@ -5,11 +5,12 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from imgsweep.classifiers import svm
 from imgsweep.classifiers.svm import pool as pooling
-from imgsweep.classifiers.svm import solver, voting
+from imgsweep.classifiers.svm import smo, solver, voting
 from imgsweep.errors import FitError
 from imgsweep.threads import CORES
 from tests.classifiers.cases import CASES, blobs, fast, joined, slow
@@ -70,6 +71,7 @@ def test_large_pairs_agree_however_little_room_there_is(keys, pool, cache, monke
     monkeypatch.setattr(pooling, "POOL_POINTS", pool)
     monkeypatch.setattr(pooling, "CACHE_BYTES", cache)
     monkeypatch.setattr(pooling, "TILE_COLUMNS", 128)
+    monkeypatch.setattr(pooling, "SHRUNK_FROM", 200)
     assert agreement(blobs([500, 400, 60], 10, seed=1), [0.5, 5], **keys).mean() >= 0.999
 
 
@@ -86,6 +88,18 @@ def test_two_large_classes_use_threads_and_no_digit_changes(pool, monkeypatch):
     [(together, _)] = context.run(list, fast("svm", case, [5]))
     assert len(threads) > 1
     np.testing.assert_equal(vars(together), vars(alone))
+
+
+@pytest.mark.parametrize("count", [50, 3000])  # of which not all rows can be kept at once
+def test_solving_at_some_places_equals_solving_on_their_matrix(count):
+    rng = np.random.default_rng(0)
+    kernel = rbf_kernel(rng.normal(size=(count + 100, 20)), gamma=0.1).astype(np.float32)
+    places, label = np.sort(rng.permutation(count + 100)[:count]), rng.choice([-1.0, 1.0], count)
+    problem = label, np.minimum(10 * label, 0), np.maximum(10 * label, 0), 1e-3, 10**6
+    gathered, whole = np.zeros((2, count))
+    smo.optimise(kernel, places, gathered, *problem)
+    smo.optimise(kernel[np.ix_(places, places)], np.arange(count), whole, *problem)
+    assert np.count_nonzero(whole) > 0.9 * count and (gathered == whole).all()
 
 
 def test_groups_of_small_classes_agree_without_a_shared_gram_matrix(monkeypatch):

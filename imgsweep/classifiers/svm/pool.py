@@ -19,6 +19,7 @@ from imgsweep.threads import side_by_side
 
 POOL_POINTS = 8000  # 256 MB of kernel values
 CACHE_BYTES = 640 << 20
+SHRUNK_FROM = 4096  # members: with fewer, the rows that a fit uses stay in the processor's cache anyway
 TILE_ROWS, TILE_COLUMNS = 192, 1024  # of kernel values, which are used while they are in the processor's cache
 
 
@@ -43,8 +44,10 @@ class Pool:
 
         def improve(fit: int) -> None:
             tolerance = max(0.8 * TOLERANCE, 0.05 * gaps[fit] * growing)
-            own = (array[fit, self.members] for array in (gradient, low, high))
-            steps_left[fit] -= 1000 + optimise(self.values, after[fit], *own, tolerance, steps_left[fit])
+            places = _unsettled(rising[fit, self.members], falling[fit, self.members])
+            values, *bounds = (array[fit, self.members[places]] for array in (beta, gradient, low, high))
+            steps_left[fit] -= 1000 + optimise(self.values, places, values, *bounds, tolerance, steps_left[fit])
+            after[fit, places] = values
 
         while steps_left.min() > 0:
             rising, falling = np.where(beta < high, gradient, -np.inf), np.where(beta > low, gradient, np.inf)
@@ -124,6 +127,17 @@ class Pool:
         self.each(follow, self.slabs)
         self.place[new[:kept]] = self.cached + np.arange(kept)
         self.cached += kept
+
+
+def _unsettled(rising: np.ndarray, falling: np.ndarray) -> np.ndarray:
+    """Which members of a fit might move. Any that is wrongly left out objects in the next round."""
+    if len(rising) < SHRUNK_FROM:
+        return np.arange(len(rising))
+    top, bottom = rising.max(), falling.min()
+    is_free = rising == falling
+    bias = np.median(rising[is_free]) if is_free.any() else (top + bottom) / 2
+    reach = 0.1 * (1 + top - bottom)
+    return np.flatnonzero((rising >= min(bias - reach, top)) | (falling <= max(bias + reach, bottom)))
 
 
 def _columns(count: int) -> list[slice]:

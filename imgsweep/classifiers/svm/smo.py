@@ -12,6 +12,7 @@ from imgsweep.compiled import compiled
 INDEX_BITS = 13  # a float32's lowest bits are swapped for its index, so that arg-max is a vectorised integer maximum
 MAX_POINTS = 1 << INDEX_BITS
 INDEX = MAX_POINTS - 1
+GATHERED_CELLS = 8_000_000  # so few that the allocator keeps their pages from one call to the next
 BARRED = np.float32(1e30)
 
 
@@ -20,9 +21,23 @@ def _tagged(value: float, index: int) -> np.int32:
     return np.int32(np.int32(np.float32(value).view(np.int32) & ~INDEX) | np.int32(index))
 
 
+@njit(inline="always")
+def _gather(
+    kernel: np.ndarray, places: np.ndarray, point: int, gathered: np.ndarray, slots: np.ndarray, used: np.ndarray
+) -> np.ndarray:
+    if slots[point] < 0:
+        slots[point] = used[0]
+        used[0] += 1
+        source, target = kernel[places[point]], gathered[slots[point]]
+        for t in range(len(places)):
+            target[t] = source[np.uint64(places[t])]
+    return gathered[slots[point]]
+
+
 @compiled(fastmath=True, error_model="numpy")
 def optimise(
     kernel: np.ndarray,
+    places: np.ndarray,
     beta: np.ndarray,
     gradient: np.ndarray,
     low: np.ndarray,
@@ -30,13 +45,20 @@ def optimise(
     tolerance: float,
     max_steps: int,
 ) -> int:
-    """Improve beta in place and count the steps. The gradient is followed in a float32 copy, and left as it was."""
+    """Improve beta in place and count the steps. The gradient is followed in a float32 copy, and left as it was.
+
+    The points lie at these `places` of the kernel matrix, in order. Where those leave gaps, each row that is used is
+    gathered once, as most are used many times.
+    """
     size = len(beta)
+    has_gaps = places[-1] >= size
+    gathered = np.empty((min(GATHERED_CELLS // size, size + 2) if has_gaps else 0, size), np.float32)
+    slots, used = np.full(size, -1), np.zeros(1, np.int64)
     work = np.empty((4, size), np.float32)
     g, diagonal, no_rise, no_fall = work[0], work[1], work[2], work[3]
     top, i, largest = -np.inf, 0, np.float32(1e-30)
     for t in range(size):
-        g[t], diagonal[t] = gradient[t], kernel[t, t]
+        g[t], diagonal[t] = gradient[t], kernel[places[t], places[t]]
         no_rise[t], no_fall[t] = BARRED * (beta[t] >= high[t]), BARRED * (beta[t] <= low[t])
         largest = max(largest, diagonal[t])
         if beta[t] < high[t] and g[t] > top:
@@ -44,7 +66,10 @@ def optimise(
     scale, flat, zero = np.float32(1 / largest), np.float32(1e-7), np.float32(0)
 
     for step in range(max_steps):
-        row_i, g_i, diagonal_i = kernel[i], g[i], diagonal[i]
+        if has_gaps and used[0] + 2 > len(gathered):
+            slots[:], used[0] = -1, 0
+        row_i = _gather(kernel, places, i, gathered, slots, used) if has_gaps else kernel[i]
+        g_i, diagonal_i = g[i], diagonal[i]
         best, widest = np.int32(0), np.int32(0)
         for t in range(size):
             gap = max(g_i - g[t] - no_fall[t], zero)
@@ -56,7 +81,7 @@ def optimise(
             return step
 
         j = int(best) & INDEX
-        row_j = kernel[j]
+        row_j = _gather(kernel, places, j, gathered, slots, used) if has_gaps else kernel[j]
         bend = max(np.float64(diagonal_i) + diagonal[j] - 2.0 * row_i[j], flat * largest)
         room_i, room_j = high[i] - beta[i], beta[j] - low[j]
         move = min((g_i - g[j]) / bend, room_i, room_j)
@@ -122,7 +147,7 @@ def optimise_pairs(
             while taken:  # until the exact gradient confirms what the float32 one found
                 for t in range(b - a):
                     changes[0, t] = values[t]
-                taken = optimise(own, values, g, low[fit, a:b], high[fit, a:b], tolerance, max_steps - steps)
+                taken = optimise(own, places, values, g, low[fit, a:b], high[fit, a:b], tolerance, max_steps - steps)
                 for t in range(b - a):
                     changes[0, t] = values[t] - changes[0, t]
                 subtract_rows(g.reshape(1, b - a), own, places, 0, changes)
