@@ -19,8 +19,8 @@ from imgsweep.pipeline.stage import Stage
 
 SIDE = 14
 FEATURE = f"pixels size={SIDE} sqrt=true"
-MOST_REFERENCES = 3000
-TONES = 16
+MOST_REFERENCES = 6000
+TONES = 24
 _TONE_OF_VALUE = (1 - abs(np.linspace(0, TONES - 1, 256)[:, np.newaxis] - np.arange(TONES))).clip(0)  # soft bins
 
 
@@ -35,7 +35,8 @@ class Glance(Stage):
         weights = [float(view.var(axis=0).sum() or 1) ** -0.5 for view in _views(thumbnails)]
         params = {"feature": extractor.to_json(), "weights": weights}
         unlimited = cls("glance", 1, params, {"thumbnails": thumbnails})
-        tried, distances = np.concatenate([references, others]), []
+        tried = np.concatenate([others, references])[:MOST_REFERENCES]
+        distances = []
         for run, to_all in unlimited._distances(x[tried]):
             is_own = specimens[tried[run], np.newaxis] == specimens[references]
             distances.append(np.where(is_own, to_all.max(), to_all).min(axis=1))

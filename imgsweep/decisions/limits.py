@@ -4,7 +4,7 @@ import numpy as np
 
 # The share of ordinary images that lie past the limit, by how many set it. It is well under 1%, as chance moves both
 # a limit that few images set and the count among few test images.
-ORDINARY_SHARE = {300: 0.002, 800: 0.005}
+ORDINARY_SHARE = {300: 0.002, 800: 0.005, 4500: 0.005, 6000: 0.008}
 MOST_OF_A_SPECIMEN = 8  # among the references
 MOST_TRIED = 3000  # other training rows, to set the limit by
 TAIL_SHARE, SHORTEST_TAIL = 0.05, 12

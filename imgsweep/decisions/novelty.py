@@ -13,7 +13,7 @@ from imgsweep.matrix import Matrix, column_moments, rows_by_label
 from imgsweep.pca import row_axes, scatter_axes
 from imgsweep.pipeline.stage import Stage
 
-VERSION = 3  # of this fit and the glance's, for the store
+VERSION = 4  # of this fit and the glance's, for the store
 RIDGE = 0.1  # of the rows' mean squared length
 MOST_REFERENCES = 1024
 MOST_COLUMNS = 2048
