@@ -42,7 +42,7 @@ def _individuals(labels: np.ndarray, kinship: Kinship) -> np.ndarray:
     pictures, _ = _sets_by_class(labels, kinship.copy_of)
     joined = specimens < pictures
     mostly_one = joined & (largest > sizes / 2)
-    if mostly_one.sum() >= FEWEST_INDIVIDUALS and sizes[mostly_one].sum() >= sizes.sum() / 4:
+    if mostly_one.sum() >= FEWEST_INDIVIDUALS and sizes[mostly_one].sum() >= sizes.sum() / 5:
         return np.flatnonzero(sizes)
     scorable = specimens >= FEWEST_SPECIMENS
     if scorable.sum() < max(2, np.count_nonzero(sizes) / 2):

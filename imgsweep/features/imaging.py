@@ -8,6 +8,7 @@ import numpy as np
 from xxhash import xxh3_128_intdigest
 
 from imgsweep.dataset.look import Look
+from imgsweep.matrix import runs
 
 SIZES = (16, 24, 28, 32, 48, 64, 96, 128, 192, 256)
 INK_HEIGHT, INK_WIDTH = 0.21, 0.13  # standard deviations of a typical character, as shares of its frame
@@ -90,11 +91,38 @@ def align(images: np.ndarray, *, deskew: bool, rescale: bool = False) -> np.ndar
     """
     images = images.astype(np.float32)
     papers = np.median(np.concatenate([images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]], axis=1), axis=1)
-    size, flags = images.shape[2:0:-1], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    for image, paper in zip(images, papers, strict=True):
-        source = _alignment(abs(image - paper).sum(axis=2), deskew, rescale)
-        image[:] = np.atleast_3d(cv2.warpAffine(image, source, size, flags=flags, borderValue=paper.tolist()))
+    papers = papers[:, np.newaxis, np.newaxis]
+    for run in runs(len(images), (1 << 16) // images[0].size):  # within the processor's cache
+        ink = images[run] - papers[run]
+        sources = np.stack([_alignment(own, deskew, rescale) for own in abs(ink).sum(axis=3)])
+        images[run] = _sheared(ink, sources.astype(np.float32)) + papers[run]
     return images
+
+
+def _sheared(images: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """Sampled linearly at the places that the maps give, which keep rows level. Beyond the edges lie zeros.
+
+    OpenCV 4 rounds those places to a 32nd of a pixel and OpenCV 5 does not, so a model's answers would depend on which.
+    """
+    count, height, width, channels = images.shape
+    (across, slant, left), (_, down, top) = sources.transpose(1, 2, 0)[..., np.newaxis, np.newaxis]
+    y, x = np.arange(height, dtype=np.float32)[:, np.newaxis], np.arange(width, dtype=np.float32)
+    bordered = np.zeros((count, height + 3, width + 3, channels), np.float32)
+    bordered[:, 1:-2, 1:-2] = images
+    rows = _between(bordered.reshape(count, height + 3, -1), (down * y + top)[..., 0])
+    pixels = _between(rows.reshape(count * height, -1, channels), (across * x + (slant * y + left)).reshape(-1, width))
+    return pixels.reshape(images.shape)
+
+
+def _between(lines: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Each line (n, length, values) at its own places (n, m). A line has one zero before it and two after."""
+    count, length, values = lines.shape
+    places = places.clip(-1, length - 3)
+    before = np.floor(places)
+    firsts = before.astype(np.intp) + np.arange(1, count * length, length)[:, np.newaxis]
+    flat = lines.reshape(-1, values)
+    low, high = flat.take(firsts, axis=0), flat[1:].take(firsts, axis=0)
+    return low + (high - low) * (places - before)[..., np.newaxis]
 
 
 def _alignment(ink: np.ndarray, deskew: bool, rescale: bool) -> np.ndarray:

@@ -165,7 +165,7 @@ def test_real_formats_agree_with_a_second_decoder(real_data):
         pixels = raw_bytes(read_raw(file.read(), side=None)[0][np.newaxis])[0]
         opaque = pixels.shape[2] in (1, 3)
         flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH
-        if opaque and not file.path.endswith((".heic", ".heif", ".avif")):
+        if opaque and not file.path.endswith((".heic", ".heif", ".avif")) and cv2.haveImageReader(file.path):
             reference = cv2.imread(file.path.replace(".Lab", ""), flags)  # OpenCV shifts the colours of Lab
             assert error(pixels, reference / (257 if reference.dtype == np.uint16 else 1)) < 8, file.path
             compared += 1
@@ -218,7 +218,8 @@ import imgsweep
 
 def state():
     limits = Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK, ImageFile.LOAD_TRUNCATED_IMAGES
-    others = AvifImagePlugin.DEFAULT_MAX_THREADS, pi_heif.options.DECODE_THREADS, cv2.utils.logging.getLogLevel()
+    opencv = getattr(cv2.utils, "logging", cv2)
+    others = AvifImagePlugin.DEFAULT_MAX_THREADS, pi_heif.options.DECODE_THREADS, opencv.getLogLevel()
     filters = [entry for entry in warnings.filters if issubclass(Image.DecompressionBombWarning, entry[2])]
     filters += [entry for entry in warnings.filters if "PIL" in str(entry)]
     return limits, others, filters, sorted(Image.OPEN), list(logging.getLogger("PIL").handlers)

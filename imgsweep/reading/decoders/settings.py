@@ -68,7 +68,8 @@ def one_thread(undo: ExitStack) -> None:
 @_Shared
 def quiet_opencv(undo: ExitStack) -> None:
     """It prints every TIFF tag that it does not know."""
-    from cv2.utils import logging as opencv
+    import cv2
 
+    opencv: Any = getattr(cv2.utils, "logging", cv2)  # the latter in OpenCV 4, the last for some Macs
     undo.callback(opencv.setLogLevel, opencv.getLogLevel())
-    opencv.setLogLevel(opencv.LOG_LEVEL_SILENT)
+    opencv.setLogLevel(0)
