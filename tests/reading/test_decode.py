@@ -164,9 +164,9 @@ def test_real_formats_agree_with_a_second_decoder(real_data):
     for file in dataset.images:
         pixels = raw_bytes(read_raw(file.read(), side=None)[0][np.newaxis])[0]
         opaque = pixels.shape[2] in (1, 3)
-        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH
+        flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
         if opaque and not file.path.endswith((".heic", ".heif", ".avif")) and cv2.haveImageReader(file.path):
-            reference = cv2.imread(file.path.replace(".Lab", ""), flags)  # OpenCV shifts the colours of Lab
+            reference = cv2.imread(file.path.replace(".Lab", ""), flags)[..., ::-1]  # OpenCV shifts the colours of Lab
             assert error(pixels, reference / (257 if reference.dtype == np.uint16 else 1)) < 8, file.path
             compared += 1
     assert (len(dataset), compared > 160) == (217, True)

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from types import ModuleType
+from typing import Any
 
 from PIL import PngImagePlugin
 
