@@ -118,4 +118,4 @@ def _solve(
             factor = cho_factor(system, lower=True, overwrite_a=True, check_finite=False)
         except LinAlgError:
             raise FitError(f"alpha={alpha:g} is too small for images so alike; try a larger one") from None
-        yield cho_solve(factor, indicators, check_finite=False).astype(np.float32)
+        yield cho_solve(factor, indicators.astype(system.dtype), check_finite=False).astype(np.float32)
