@@ -13,7 +13,7 @@ from imgsweep.classifiers.points import Points, kind_of_points
 from imgsweep.errors import InputError
 from imgsweep.matrix import Arrays, Matrix, runs
 
-TILE_QUERIES, TILE_REFERENCES = 192, 768  # their products fit the processor's cache
+TILE_QUERIES, TILE_REFERENCES = 384, 768  # their products fit the processor's cache
 MOST_BYTES = 33_025  # in a row whose squared distance fits 32 bits
 FEW_NEIGHBOURS, FEW_PRODUCTS = 1024, 2e8  # a search within both is over before Numba would have loaded
 

@@ -20,7 +20,7 @@ from imgsweep.threads import side_by_side
 POOL_POINTS = 8000  # 256 MB of kernel values
 CACHE_BYTES = 640 << 20
 SHRUNK_FROM = 4096  # members: with fewer, the rows that a fit uses stay in the processor's cache anyway
-TILE_ROWS, TILE_COLUMNS = 192, 1024  # of kernel values, which are used while they are in the processor's cache
+TILE_ROWS, TILE_COLUMNS = 192, 2048  # of kernel values, which are used while they are in the processor's cache
 
 
 class Pool:
