@@ -98,7 +98,10 @@ def sweep_with_a_container_killed(checkout):
     checkout.type("imgsweep run photos --store local --out runs/local").ends(seconds=SWEEP_SECONDS)
     there, here = findings(on_workers), findings(checkout.folder / "runs/local")
     assert there == here, [(a, b) for a, b in zip(there, here, strict=True) if a != b]
-    print("A default sweep with dino, in which one of four workers was killed, equals a local one.")
+    for name, flags in (("alone", "photos --jobs 1"), ("again", f"--config {on_workers / 'sweep.toml'}")):
+        checkout.type(f"imgsweep run {flags} --store {name} --out runs/{name}").ends(seconds=SWEEP_SECONDS)
+        assert findings(checkout.folder / "runs" / name) == there, name
+    print("A default sweep with dino on four workers, one of them killed, equals local ones and its sweep.toml's.")
 
 
 def look_at_flower(address, screenshot, password=None):
