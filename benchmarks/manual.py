@@ -61,6 +61,7 @@ def commands():
 
 def typed(command, venv, home):
     """Status 3 is the answer of --fail-under, and no failure of the command."""
+    (home / "model.onnx").unlink(missing_ok=True)  # two pages export it, and `export` overwrites nothing
     env = os.environ | {"PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-c", command], cwd=home, env=env, capture_output=True, text=True)
     worked = done.returncode == 0 or (done.returncode == 3 and "--fail-under" in command)
