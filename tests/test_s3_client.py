@@ -26,7 +26,7 @@ def amazon(monkeypatch, tmp_path):
     session.set_credentials("key", "secret")
     monkeypatch.setattr(botocore.session, "get_session", lambda: session)
     monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "none"))
-    for name in ("AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL", "AWS_PROFILE"):
+    for name in ("AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL", "AWS_PROFILE", "AWS_CA_BUNDLE"):
         monkeypatch.delenv(name, raising=False)
     client.forget_login()
     yield played

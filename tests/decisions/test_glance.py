@@ -41,10 +41,21 @@ def test_equal_thumbnails_still_give_a_limit(specimens):
     assert (stage.apply(Matrix.of(np.float32([[7] * SIDE**2, [200] * SIDE**2]))) > 1).tolist() == [False, True]
 
 
+DIGITS = load_digits()
+IMAGES = np.uint8(8 * DIGITS.images).repeat(2, axis=1).repeat(2, axis=2)
+
+
+@pytest.mark.parametrize("count", [100, 1000])
+def test_it_costs_well_under_a_hundredth_of_ordinary_images(count):
+    rows, shares = PIXELS.apply(IMAGES[..., np.newaxis]), []
+    for seed in range(10):
+        known, new = np.split(np.random.default_rng(seed).permutation(rows), [count])
+        shares.append((fitted(known, np.arange(count)).apply(Matrix.of(new)) > 1).mean())
+    assert np.mean(shares) < 0.007
+
+
 def test_it_tells_a_change_of_tone_that_gradients_cannot(run, tmp_path):
-    digits = load_digits()
-    images = np.uint8(8 * digits.images).repeat(2, axis=1).repeat(2, axis=2)
-    results = run((images[:1200], digits.target[:1200]), "hog", "knn k=1")
+    run((IMAGES[:1200], DIGITS.target[:1200]), "hog", "knn k=1")
     model = load(tmp_path / "out")
-    assert results["unknown"] <= 2 and (model.unknown_scores(images[1200:]) > 1).mean() < 0.03
-    assert set(model.predict(images[1200:] + 100)) == {"(unknown)"}
+    assert (model.unknown_scores(IMAGES[1200:]) > 1).mean() < 0.03  # by other writers
+    assert set(model.predict(IMAGES[1200:] + 100)) == {"(unknown)"}

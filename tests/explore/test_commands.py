@@ -230,7 +230,9 @@ def test_a_24_megapixel_photo_takes_under_1_5_gb(tmp_path, command):
         while program.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 first = psutil.Process(program.pid)
-                peak = max(peak, sum(one.memory_info().rss for one in [first, *first.children(recursive=True)]))
+                sizes = [one.memory_info().rss for one in [first, *first.children(recursive=True)]]
+                own = psutil.Process().memory_info().rss  # which Wine gives for a process that is starting or ending
+                peak = max(peak, sum(size for size in sizes if abs(size - own) > 1e6))
             time.sleep(0.03)
     assert program.returncode == 0
     assert 72e6 < peak < 1.5e9

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from imgsweep.errors import InputError
 from imgsweep_orchestrator.text import plain
+from imgsweep_tasks.store.folder import when_free
 
 _OPEN_FILES = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
 
@@ -90,7 +91,7 @@ def _put_in_place(draft: Path, target: Path) -> None:
     """Another process may be doing the same, so the draft only ever takes a name that is free."""
     while not _take_name(draft, target):
         with suppress(FileNotFoundError):
-            if filecmp.cmp(draft, target, shallow=False):
+            if when_free(lambda: filecmp.cmp(draft, target, shallow=False)):
                 return
             shutil.copymode(target, draft)
             if not target.stat().st_size:
@@ -119,7 +120,7 @@ def _move_aside(target: Path) -> Path:
             kept.touch(exist_ok=False)
             break
     try:
-        return target.replace(kept)
+        return when_free(lambda: target.replace(kept))
     except OSError:
         kept.unlink()
         raise
