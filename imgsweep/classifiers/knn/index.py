@@ -5,6 +5,7 @@ points are stored together and the nearest tiles are searched first, so that the
 """
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from imgsweep.errors import InputError
 from imgsweep.matrix import Arrays, Matrix, runs
 
 TILE_QUERIES, TILE_REFERENCES = 384, 768  # their products fit the processor's cache
+TILE_CELLS = 8_000_000  # of wide references: the allocator reuses so much memory
 MOST_BYTES = 33_025  # in a row whose squared distance fits 32 bits
 FEW_NEIGHBOURS, FEW_PRODUCTS = 1024, 2e8  # a search within both is over before Numba would have loaded
 
@@ -58,25 +60,36 @@ def _search_by_tiles(index: Arrays, x: Matrix, depth: int, places: np.ndarray) -
     keep_nearest = KEEP_NEAREST[exact_kind, points.dtype.name]
     queries, (stand_ins, origin) = sketch(index, x), _stand_ins(index)
     kind = kind_of_points(math.inf, stand_ins, are_bytes=queries.values.dtype == np.uint8)
-    tiles = [places[start : start + TILE_REFERENCES] for start in range(0, len(places), TILE_REFERENCES)]
-    references = [kind.of(stand_ins[tile], origin) for tile in tiles]
+    tiles = _pieces(places, min(TILE_REFERENCES, max(TILE_CELLS // stand_ins.shape[1], 64)))
+    batches = _pieces(_similar_together(queries.positions, np.arange(len(x))), TILE_QUERIES)
+
+    def references(number: int) -> Points:
+        return kind.of(stand_ins, origin, tiles[number])
+
+    if len(batches) > 1:  # or else each is used once, and the next takes over its memory
+        references = cache(references)
     boxes = _Boxes(index.get("positions", points[:, :0]), tiles)
     all_terms = reach_terms(index, queries)
     nearest, distances = np.zeros((len(x), depth), np.int64), np.full((len(x), depth), np.inf)
-    order = _similar_together(queries.positions, np.arange(len(x)))
     buffer = np.empty(TILE_QUERIES * TILE_REFERENCES, np.float32)
-    for chosen in np.split(order, range(TILE_QUERIES, len(x), TILE_QUERIES)):
-        everyone, own = np.arange(len(chosen)), kind.of(queries.values[chosen], origin)
-        facts = x[chosen].dense(exact_kind), own.squares, all_terms[chosen]
+    for chosen in batches:
+        everyone, own = np.arange(len(chosen)), kind.of(queries.values, origin, chosen)
+        # Without codes the queries are at hand, and in order.
+        exact = x[chosen].dense(x.dtype) if "codes" in index else queries.values[chosen[0] : chosen[-1] + 1]
+        facts = exact.astype(exact_kind, copy=False), own.squares, all_terms[chosen]
         best_rows, best = nearest[chosen], distances[chosen]
         for number, floors in boxes.nearest_first(queries, chosen):
             if len(near := everyone[floors <= best[:, -1]]):
-                tile, theirs = tiles[number], references[number]
+                tile, theirs = tiles[number], references(number)
                 dots = buffer[: len(near) * len(tile)].reshape(len(near), len(tile))
                 (own if len(near) == len(everyone) else own[near]).dots(theirs, dots)
                 keep_nearest(dots, theirs.squares, near, *facts, points, tile, rows, best_rows, best)
         nearest[chosen], distances[chosen] = best_rows, best
     return nearest, distances
+
+
+def _pieces(rows: np.ndarray, length: int) -> list[np.ndarray]:
+    return np.split(rows, range(length, len(rows), length))
 
 
 class _Boxes:
@@ -107,7 +120,7 @@ def _search_plainly(index: Arrays, x: Matrix, depth: int, places: np.ndarray) ->
 
     queries, (stand_ins, origin) = sketch(index, x), _stand_ins(index)
     own = Points.of(queries.values, origin)
-    references = (Points.of(stand_ins[places[run]], origin) for run in runs(len(places), TILE_REFERENCES))
+    references = (Points.of(stand_ins, origin, places[run]) for run in runs(len(places), TILE_REFERENCES))
     all_apart = np.hstack([theirs.squares - 2 * own.dots(theirs) for theirs in references]) + own.squares[:, np.newaxis]
     nearest, distances = np.empty((len(x), depth), np.int64), np.empty((len(x), depth))
     for number, (query, apart, terms) in enumerate(

@@ -57,8 +57,10 @@ def encode(sketches: np.ndarray) -> Arrays:
 
 def sketch(index: Arrays, x: Matrix) -> Sketched:
     if "codes" not in index:
-        squares = np.concatenate([np.square(chunk - index["centre"]).sum(axis=1) for _, chunk in x.chunks()])
-        return Sketched(x.dense(x.dtype), np.empty((len(x), 0), np.float32), squares)
+        values = x.dense(x.dtype)
+        centred = (values[run] - index["centre"] for run in runs(len(x), (1 << 18) // x.width))
+        squares = np.concatenate([np.vecdot(chunk, chunk) for chunk in centred])
+        return Sketched(values, np.empty((len(x), 0), np.float32), squares)
     sketches = _sketches(x, index["centre"], index["axes"])
     return Sketched(_codes(index, sketches), _positions(sketches), np.vecdot(sketches, sketches))
 
