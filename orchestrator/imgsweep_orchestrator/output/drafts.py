@@ -45,7 +45,7 @@ def output_file(path: Path, *, replaces: bytes | None = None) -> Iterator[Path]:
                 _put_in_place(draft, target)
     finally:
         with suppress(OSError):
-            draft.unlink()
+            when_free(draft.unlink)
 
 
 def at_home(path: Path) -> Path:
