@@ -60,8 +60,10 @@ def _search_by_tiles(index: Arrays, x: Matrix, depth: int, places: np.ndarray) -
     keep_nearest = KEEP_NEAREST[exact_kind, points.dtype.name]
     queries, (stand_ins, origin) = sketch(index, x), _stand_ins(index)
     kind = kind_of_points(math.inf, stand_ins, are_bytes=queries.values.dtype == np.uint8)
-    tiles = _pieces(places, min(TILE_REFERENCES, max(TILE_CELLS // stand_ins.shape[1], 64)))
-    batches = _pieces(_similar_together(queries.positions, np.arange(len(x))), TILE_QUERIES)
+    length = min(TILE_REFERENCES, max(TILE_CELLS // stand_ins.shape[1], 64))
+    tiles = [places[run] for run in runs(len(places), length)]
+    order = _similar_together(queries.positions, np.arange(len(x)))
+    batches = [order[run] for run in runs(len(x), TILE_QUERIES)]
 
     def references(number: int) -> Points:
         return kind.of(stand_ins, origin, tiles[number])
@@ -86,10 +88,6 @@ def _search_by_tiles(index: Arrays, x: Matrix, depth: int, places: np.ndarray) -
                 keep_nearest(dots, theirs.squares, near, *facts, points, tile, rows, best_rows, best)
         nearest[chosen], distances[chosen] = best_rows, best
     return nearest, distances
-
-
-def _pieces(rows: np.ndarray, length: int) -> list[np.ndarray]:
-    return np.split(rows, range(length, len(rows), length))
 
 
 class _Boxes:
