@@ -15,11 +15,11 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakSet
 
-from imgsweep.offline import is_offline
 from imgsweep.own import hosted
 from imgsweep.params import Params
 from imgsweep_tasks.process import READY
 from imgsweep_tasks.reach import NOWHERE, Reach
+from imgsweep_tasks.request import Request
 from imgsweep_tasks.spawning import spawn
 from imgsweep_tasks.unit import Outcome
 
@@ -31,11 +31,11 @@ class Process:
         self.courier = ThreadPoolExecutor(1)
         self.child = self.courier.submit(spawn, preload=preload)
         self.ready = self.courier.submit(self._await_imports)
-        self.guests = hosted()  # a Python caller's own functions and estimators go with the first request
+        self.guests = hosted()  # they go with the first request
 
-    def ask(self, *request: Any) -> Future[Outcome]:
+    def ask(self, request: Request) -> Future[Outcome]:
         guests, self.guests = self.guests, {}
-        return self.courier.submit(self._exchange, (*request, guests, is_offline()))
+        return self.courier.submit(self._exchange, replace(request, guests=guests))
 
     def is_dead(self) -> bool:
         return self.ready.done() and (bool(self.child.exception()) or self.child.result().poll() is not None)
@@ -50,7 +50,7 @@ class Process:
         any(line.endswith(READY) for line in self.child.result().stdout)
         return time.monotonic()
 
-    def _exchange(self, request: tuple[Any, ...]) -> Outcome:
+    def _exchange(self, request: Request) -> Outcome:
         if error := self.child.exception():
             return Outcome("crashed", error=f"it could not be started: {error}")
         child = self.child.result()
@@ -103,7 +103,8 @@ class Pool:
 
     def start(self, kind: str, args: Params, *, time_limit: float, at_hand: Mapping[str, Any]) -> Job:
         process = self._take()
-        return Job(self, process, process.ask(self.store, self.cores, kind, args, at_hand, self.reach), time_limit)
+        request = Request(kind=kind, args=args, store=self.store, cores=self.cores, reach=self.reach, at_hand=at_hand)
+        return Job(self, process, process.ask(request), time_limit)
 
     def close(self) -> None:
         for process in list(self.processes):

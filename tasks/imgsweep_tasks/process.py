@@ -30,25 +30,16 @@ def serve(*, preload: bool) -> None:
     allow_many_open_files()
     gc.set_threshold(100_000)  # searching for cycles would take a quarter of the time of imports
 
-    from imgsweep.offline import kept_offline
-    from imgsweep.own import take_over
-    from imgsweep.threads import CORES
-    from imgsweep_tasks.execute import STEPS, execute
-    from imgsweep_tasks.store import open_store
-    from imgsweep_tasks.workspace import Workspace
-
+    import_module("imgsweep_tasks.request")
     if preload:
+        from imgsweep_tasks.execute import STEPS
+
         for module in set(STEPS.values()):
             import_module(module)
         import_module("imgsweep.compiled").start_numba()
     _send(to_parent, READY)
     while True:
-        store, cores, kind, args, at_hand, reach, guests, offline = requests.get()
-        take_over(guests)
-        CORES.set(cores)
-        with kept_offline(offline):
-            outcome = execute(Workspace(open_store(store), at_hand, reach), kind, args)
-        _send(to_parent, pickle.dumps(outcome))
+        _send(to_parent, pickle.dumps(requests.get().answer()))
         gc.collect(0)
 
 

@@ -14,7 +14,25 @@ from typer import Argument, Option
 from imgsweep import __version__
 from imgsweep.errors import ImgsweepError, InputError
 from imgsweep.threads import use_one_thread
-from imgsweep_orchestrator.cli.system import expand_wildcards, prepare_streams, start_processes
+from imgsweep_orchestrator.cli.options import (
+    DATA_HELP,
+    Broker,
+    Exclude,
+    FailUnder,
+    Group,
+    ImageColumn,
+    Include,
+    Jobs,
+    Label,
+    LabelColumn,
+    ModelPath,
+    OutFolder,
+    Pictures,
+    Seed,
+    Store,
+    TimeLimit,
+)
+from imgsweep_orchestrator.cli.system import prepare_streams, start_processes
 from imgsweep_orchestrator.text import plain
 
 if TYPE_CHECKING:
@@ -23,27 +41,6 @@ if TYPE_CHECKING:
 BEGAN = time.monotonic()
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-
-DATA_HELP = "Class folders, a label table, IDX files or .npz, on disk or as s3://...; .zip; or digits, mnist, olivetti."
-Jobs = Annotated[int | None, Option(metavar="N", help="Processes on this machine. [default: one a core]")]
-Broker = Annotated[str | None, Option(metavar="URL", help="Redis of a cluster, as redis://host. [IMGSWEEP_BROKER]")]
-Store = Annotated[str | None, Option(metavar="DIR|URL", help="The cache. [IMGSWEEP_STORE, default: .imgsweep]")]
-TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="Stop any one task after this. [default: 3600]")]
-Include = Annotated[list[str] | None, Option(metavar="GLOB", help="Use only the paths that match.")]
-Exclude = Annotated[list[str] | None, Option(metavar="GLOB", help="Leave out the paths that match.")]
-Group = Annotated[str | None, Option(metavar="REGEX", help="Paths with the same match stay on one side of a split.")]
-Label = Annotated[str | None, Option(metavar="REGEX", help="The label is the part of the path in brackets.")]
-LabelColumn = Annotated[str | None, Option(metavar="NAME", help="A label table's column of labels.")]
-ImageColumn = Annotated[str | None, Option(metavar="NAME", help="A label table's column of images.")]
-OutFolder = Annotated[Path | None, Option(metavar="DIR", help="Where to write. [default: a folder under runs/]")]
-Pictures = Annotated[
-    list[str], Argument(metavar="PATH...", callback=expand_wildcards, help="Images, folders, or one IDX or .npz file.")
-]
-Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Of the random starts.")]
-FailUnder = Annotated[
-    float | None, Option(min=-1, max=1, metavar="SCORE", help="Exit with 3 if the headline score is lower, as in 0.9.")
-]
-ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model.imgsweep, or the run folder that holds one.")]
 
 
 def _print_version(asked: bool) -> None:
