@@ -30,6 +30,11 @@ def width(settled: Params) -> int:
 def extract(images: np.ndarray, settled: Params) -> np.ndarray:
     if images.shape[1] * images.shape[2] > SIZE**2:
         images = imaging.with_area(images, SIZE)
-    hsv = imaging.converted(imaging.rgb(imaging.as_bytes(images)), cv2.COLOR_RGB2HSV_FULL)
+    images = imaging.as_bytes(images)
+    if images.shape[3] == 1:  # no hue and no saturation, so only the first bins count: those of the value
+        bins = np.arange(256) * settled["bins"][2] // 256
+        in_bin = (bins[:, np.newaxis] == np.arange(width(settled))).astype(np.float32)
+        return imaging.frequencies(imaging.value_counts(images[..., 0]) @ in_bin)
+    hsv = imaging.converted(images, cv2.COLOR_RGB2HSV_FULL)
     counts = [cv2.calcHist([image], [0, 1, 2], None, settled["bins"], [0, 256] * 3) for image in hsv]
     return imaging.frequencies(np.reshape(counts, (len(images), -1)))

@@ -5,27 +5,12 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from xxhash import xxh3_128_intdigest
 
 from imgsweep.dataset.look import Look
 from imgsweep.matrix import runs
 
 SIZES = (16, 24, 28, 32, 48, 64, 96, 128, 192, 256)
 INK_HEIGHT, INK_WIDTH = 0.21, 0.13  # standard deviations of a typical character, as shares of its frame
-
-
-class ByContent:
-    """A batch as a key of a cache."""
-
-    def __init__(self, images: np.ndarray) -> None:
-        self.images = images
-        self.key = images.shape, images.dtype, xxh3_128_intdigest(np.ascontiguousarray(images).data)
-
-    def __hash__(self) -> int:
-        return hash(self.key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, ByContent) and other.key == self.key
 
 
 def each(images: np.ndarray, change: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -49,6 +34,17 @@ def rgb(images: np.ndarray) -> np.ndarray:
 
 def as_bytes(images: np.ndarray) -> np.ndarray:
     return images if images.dtype == np.uint8 else np.rint(images.clip(0, 255)).astype(np.uint8)
+
+
+def value_counts(planes: np.ndarray) -> np.ndarray:
+    """(n, 256): how often each byte occurs in each plane. Small ones are counted together, to spare the calls."""
+    if planes[0].size > 64**2:
+        return np.stack([cv2.calcHist([plane], [0], None, [256], [0, 256]).ravel() for plane in planes])
+    counts = np.empty((len(planes), 256), np.float32)
+    for run in runs(len(planes), (1 << 16) // (planes[0].size + 256)):
+        starts = np.arange(0, counts[run].size, 256).reshape(-1, 1, 1)
+        counts[run] = np.bincount((planes[run] + starts).ravel(), minlength=counts[run].size).reshape(-1, 256)
+    return counts
 
 
 def resize(images: np.ndarray, width: int, height: int) -> np.ndarray:

@@ -6,10 +6,11 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+from xxhash import xxh3_128_intdigest
 
 from imgsweep.dataset.look import Look
 from imgsweep.features import imaging
-from imgsweep.features.imaging import ByContent
+from imgsweep.features.keyed import Keyed
 from imgsweep.params import Param, Params
 
 SPARSE = False
@@ -42,18 +43,19 @@ def width(settled: Params) -> int:
 
 
 def extract(images: np.ndarray, settled: Params) -> np.ndarray:
-    counts = _counts(ByContent(images), settled["size"], settled["margin"], settled["colour"])
+    content = images.shape, images.dtype, xxh3_128_intdigest(np.ascontiguousarray(images).data)
+    counts = _counts(Keyed(content, images), settled["size"], settled["margin"], settled["colour"])
     bins = _BIN_OF_PATTERN[settled["invariant"]]
     binned = counts @ np.eye(bins.max() + 1, dtype=np.float32)[bins]  # whole numbers, so exact
     return imaging.frequencies(binned).reshape(len(images), -1)
 
 
 @lru_cache(maxsize=1)  # a sweep asks for both kinds of bins of the same images
-def _counts(given: ByContent, size: int, margin: int, colour: bool) -> np.ndarray:
+def _counts(given: Keyed[np.ndarray], size: int, margin: int, colour: bool) -> np.ndarray:
     """(images, comparisons and radii, patterns)"""
-    images = imaging.as_bytes(imaging.with_area(given.images, size))
+    images = imaging.as_bytes(imaging.with_area(given.value, size))
     counts = [
-        [cv2.calcHist([codes], [0], None, [256], [0, 256]).ravel() for codes in patterns(planes, radius, lead)]
+        imaging.value_counts(patterns(planes, radius, lead))
         for planes, lead in _comparisons(images, margin, colour)
         for radius in RADII
     ]

@@ -1,7 +1,9 @@
 import colorsys
 
 import numpy as np
+import pytest
 
+from imgsweep.features import color
 from tests.features.helpers import extract, noise
 
 
@@ -18,3 +20,11 @@ def test_colours_fall_in_their_bins():
 def test_a_grey_set_gets_a_histogram_of_brightness():
     image = noise(1, 30, 30, 1)
     np.testing.assert_allclose(extract("color", image)[0] ** 3, np.bincount(image.ravel() // 8) / 900, atol=1e-6)
+
+
+@pytest.mark.parametrize("side", [5, 28, 100])
+@pytest.mark.parametrize("bins", [[1, 1, 32], [1, 1, 7], [16, 6, 6]])
+def test_a_grey_image_gives_the_row_of_its_rgb_form(bins, side):
+    images = noise(70, side, side, 1)
+    rows = (color.extract(one, {"bins": bins}) for one in (images, images.repeat(3, axis=3)))
+    np.testing.assert_array_equal(*rows, strict=True)
