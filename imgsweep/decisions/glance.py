@@ -32,7 +32,7 @@ class Glance(Stage):
         """From that extractor's rows. The limit comes from each row's distance to other specimens."""
         references, others = draw_references(labels, specimens, MOST_REFERENCES)
         thumbnails = _bytes(x[references])
-        weights = [float(view.var(axis=0).sum() or 1) ** -0.5 for view in _views(thumbnails)]
+        weights = [float(view.var(axis=0).sum() or 1) ** -0.5 for view in _views(thumbnails, extractor.bands)]
         params = {"feature": extractor.to_json(), "weights": weights}
         unlimited = cls("glance", 1, params, {"thumbnails": thumbnails})
         tried = np.concatenate([others, references])[:MOST_REFERENCES]
@@ -70,7 +70,7 @@ class Glance(Stage):
         return self._points(self.arrays["thumbnails"])
 
     def _points(self, thumbnails: np.ndarray) -> np.ndarray:
-        views = zip(_views(thumbnails), self.params["weights"], strict=True)
+        views = zip(_views(thumbnails, self.extractor.bands), self.params["weights"], strict=True)
         return np.hstack([view * np.float32(weight) for view, weight in views], dtype=np.float32)
 
 
@@ -84,10 +84,10 @@ def _bytes(x: Matrix) -> np.ndarray:
     return np.rint(np.nan_to_num(x.dense()).clip(0, 255)).astype(np.uint8)
 
 
-def _views(thumbnails: np.ndarray) -> list[np.ndarray]:
+def _views(thumbnails: np.ndarray, bands: int = 1) -> list[np.ndarray]:
     count, width = thumbnails.shape
     cells = thumbnails + 256 * np.arange(count)[:, np.newaxis]
     tones = np.bincount(cells.ravel(), minlength=256 * count).reshape(count, 256) @ _TONE_OF_VALUE / width
-    squares = thumbnails.reshape(count, SIDE, SIDE, -1)
-    spans = np.hstack([np.ptp(squares, axis=axis).reshape(count, -1) for axis in (1, 2)])
+    squares = thumbnails.reshape(count, bands, SIDE, SIDE, -1)  # bands lie end to end, and colours pixel by pixel
+    spans = np.hstack([np.ptp(squares, axis=axis).reshape(count, -1) for axis in (2, 3)])
     return [thumbnails, np.sqrt(tones), spans]

@@ -59,3 +59,10 @@ def test_it_tells_a_change_of_tone_that_gradients_cannot(run, tmp_path):
     model = load(tmp_path / "out")
     assert (model.unknown_scores(IMAGES[1200:]) > 1).mean() < 0.03  # by other writers
     assert set(model.predict(IMAGES[1200:] + 100)) == {"(unknown)"}
+
+
+def test_spans_are_measured_band_by_band():
+    planes = np.random.default_rng(0).integers(0, 256, (3, 5, SIDE, SIDE), np.uint8)
+    spans = glance._views(planes.reshape(3, -1), bands=5)[2]
+    expected = [[np.ptp(plane, axis=axis) for axis in (0, 1) for plane in image] for image in planes]
+    np.testing.assert_array_equal(spans, np.reshape(expected, (3, -1)))
