@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
+from xxhash import xxh3_64_intdigest
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -22,6 +24,13 @@ def runs(count: int, length: int) -> list[slice]:
 def rows_by_label(labels: np.ndarray, count: int) -> list[np.ndarray]:
     """For each label in range(count), the positions that hold it."""
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels, minlength=count))[:-1])
+
+
+def hashes(rows: np.ndarray, *, seed: int) -> np.ndarray:
+    """Of each row's bytes."""
+    flat = np.ascontiguousarray(rows).reshape(len(rows), -1)
+    contents: Any = flat.view(f"V{flat[0].nbytes}").ravel().tolist() if len(rows) > 1 else flat  # bytes are quicker
+    return np.fromiter(map(xxh3_64_intdigest, contents, repeat(seed)), np.uint64)
 
 
 class ShardWriter:
@@ -133,7 +142,10 @@ class Matrix:
         """Which values exceed the threshold, in float32: a boolean array, sparse if the matrix is."""
         limit, part = np.float32(threshold), self.parts[0]
         if len(self.parts) > 1 or not part.sparse or part.places is not None or limit < 0:
-            return np.concatenate([chunk > limit for _, chunk in self.chunks(self.dtype)])
+            is_above = np.empty((len(self), self.width), bool)
+            for rows, chunk in self.chunks(self.dtype, CHUNK_CELLS // 8):
+                np.greater(chunk, limit, out=is_above[rows])
+            return is_above
         from scipy.sparse import csr_array
 
         columns = []

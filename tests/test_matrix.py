@@ -3,8 +3,9 @@ from dataclasses import astuple
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from xxhash import xxh3_64_intdigest
 
-from imgsweep.matrix import Matrix, Part, ShardWriter, Spread, runs
+from imgsweep.matrix import Matrix, Part, ShardWriter, Spread, hashes, runs
 
 PARTS = st.tuples(st.integers(1, 9), st.sampled_from(["bytes", "floats", "sparse"]), st.sampled_from([1.0, 0.37]))
 
@@ -44,3 +45,9 @@ def test_runs_cover_every_row_once(count, length):
     pieces = [range(count)[run] for run in runs(count, length)]
     assert [row for piece in pieces for row in piece] == list(range(count))
     assert all(0 < len(piece) <= max(length, 1) for piece in pieces)
+
+
+@given(st.integers(1, 5), st.sampled_from([(), (1,), (3, 4)]), st.sampled_from([np.uint8, np.float32]))
+def test_a_rows_hash_is_that_of_its_bytes_whatever_lies_beside_it(count, shape, dtype):
+    rows = np.random.default_rng(0).integers(0, 2, (count, *shape)).astype(dtype)  # some end in zeros
+    assert hashes(rows, seed=3).tolist() == [xxh3_64_intdigest(row.tobytes(), 3) for row in rows]

@@ -15,8 +15,10 @@ def connect(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def merge(*partitions: np.ndarray) -> np.ndarray:
     """The smallest sets that hold every set of these whole. Each gives, for every item, a member of its set."""
-    count = len(partitions[0])
-    return connect(count, np.tile(np.arange(count), len(partitions)), np.concatenate(partitions))
+    sets = first_alike(partitions[0])
+    for other in partitions[1:]:
+        sets = connect(len(sets), sets, sets[other])[sets]
+    return sets
 
 
 def first_alike(keys: np.ndarray) -> np.ndarray:

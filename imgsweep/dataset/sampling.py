@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
-from imgsweep.matrix import rows_by_label
+from imgsweep.matrix import hashes, rows_by_label
 
 _PLACED_ONE_BY_ONE = 1000  # the largest groups; the others are too small to upset the balance
 
@@ -21,7 +20,7 @@ def draw_groups(
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     lowest = np.full(len(sizes), np.iinfo(np.uint64).max, np.uint64)
     np.minimum.at(lowest, group_of, fingerprints)
-    lots = np.array([xxh3_64_intdigest(value, seed) for value in lowest.view("V8").tolist()], np.uint64)
+    lots = hashes(lowest, seed=seed)
     by_lot = np.argsort(lots, kind="stable")
     taken = np.zeros(len(sizes), bool)
     for places in rows_by_label(commonest(strata, group_of)[by_lot], 0):

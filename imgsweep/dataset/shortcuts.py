@@ -33,7 +33,7 @@ def predict_by(values: np.ndarray, labels: np.ndarray, fold: np.ndarray, *, bala
 
 def _numbered(*columns: np.ndarray) -> np.ndarray:
     numbers = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
+    for column in (one for one in columns if (one != one[0]).any()):  # sorting text takes long
         kinds, inverse = np.unique(column, return_inverse=True)
         numbers = numbers * len(kinds) + inverse
     return np.unique(numbers, return_inverse=True)[1]

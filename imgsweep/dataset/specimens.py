@@ -24,7 +24,7 @@ class Specimens:
         freed = np.isin(dataset.labels, individuals)
         relatives = first_alike(np.where(freed, -1 - np.arange(len(dataset)), kinship.relative_of))
         groups = [] if dataset.groups is None else [first_alike(dataset.groups)]
-        return cls(merge(kinship.copy_of, relatives, *groups), individuals)
+        return cls(merge(relatives, kinship.copy_of, *groups), individuals)
 
 
 def sets_of(keys: np.ndarray) -> list[np.ndarray]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
 from imgsweep.dataset import ranges
 from imgsweep.dataset.look import Look
@@ -60,7 +59,7 @@ class Survey:
             whole=~(values > np.floor(values)).any(axis=1) if pixels.dtype.kind == "f" else np.ones(count, bool),
             extremes=extremes,
             bulk=bulk,
-            fingerprint=np.array([xxh3_64_intdigest(image, bands) for image in values], np.uint64),
+            fingerprint=batch.fingerprints,
             vitals=vitals(pixels),
         )
 

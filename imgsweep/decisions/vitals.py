@@ -16,7 +16,7 @@ def vitals(pixels: np.ndarray) -> np.ndarray:
     """
     lines = pixels[:, :: line_step(pixels.shape[1])]
     with np.errstate(all="ignore"):
-        grey = np.einsum("nhwb->nhw", lines, dtype=np.float32, casting="unsafe")
+        grey = np.moveaxis(lines, 3, 0).astype(np.float32, order="C").sum(axis=0)
         if pixels.dtype.kind == "f":
             grey = np.where(np.isfinite(grey), grey, 0)
         flat = grey.reshape(len(grey), -1)

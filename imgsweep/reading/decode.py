@@ -10,12 +10,13 @@ import io
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby, islice
 
 import numpy as np
 
 from imgsweep.errors import UnreadableImage
-from imgsweep.matrix import runs
+from imgsweep.matrix import hashes, runs
 from imgsweep.reading.decoders import jpeg2000
 from imgsweep.reading.decoders.alpha import LUMA, lay_on_ground, opacity_of
 from imgsweep.reading.decoders.decoded import PICTURE_MODES, Decoded, blaming, check_size, mode_of
@@ -29,7 +30,7 @@ Undecoded = Sequence[bytes] | np.ndarray
 
 VERSION = 2
 REDUCED_SIDE = 512  # a large JPEG is decoded at 1/2, 1/4 or 1/8 size while its short side stays at least this
-_BATCH_VALUES, _BATCH_IMAGES = 2**21, 4096
+_BATCH_VALUES, _BATCH_IMAGES = 2**19, 4096
 _STACK_VALUES = 2**17
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -44,6 +45,10 @@ class Batch:
     format: str = "array"  # or that of their files, such as JPEG
     mode: str = ""  # as stored: L, RGB, RGBA, P, CMYK, MONOCHROME1, 13 bands, ...
     note: str = ""  # for the summary, if a rule had to be applied
+
+    @cached_property
+    def fingerprints(self) -> np.ndarray:
+        return hashes(self.pixels, seed=self.pixels.shape[3])
 
 
 def read_shard(
@@ -70,7 +75,7 @@ def read_image(data: bytes, *, side: int | None = None, version: int = VERSION) 
     if not data:
         raise UnreadableImage("empty or unreadable file")
     with lenient:
-        if image := read_small(data):
+        if image := read_small(data, side):
             return image
         with blaming("image"):
             image = _read_scientific(data, version) or read_picture(data, side=side, version=version)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -26,6 +26,7 @@ def assert_agrees_with_pillow(data):
 
 
 @given(st.sampled_from(KINDS), st.integers(1, 80), st.integers(1, 80))
+@example(("RGB", "JPEG", {}), 601, 403)
 def test_the_pixels_are_pillows(kind, width, height):
     mode, format, options = kind
     assert assert_agrees_with_pillow(encode(photo(0, (width, height)).convert(mode), format, **options))
@@ -55,5 +56,7 @@ def test_an_orientation_or_a_large_size_is_left_to_pillow(format):
 
 
 def test_real_samples_agree(real_data):
-    paths = [path for folder in ("formats", "trashnet/trash") for path in (real_data / folder).rglob("*.*")]
+    paths = [
+        path for folder in ("formats", "trashnet/trash", "corel1k/0") for path in (real_data / folder).rglob("*.*")
+    ]
     assert sum(assert_agrees_with_pillow(path.read_bytes()) for path in paths if path.is_file()) > 100

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
 from imgsweep.dataset.relatives.detail import PLANE_SIDE, changes, pack_details
 from imgsweep.dataset.relatives.levelling import levelled
 from imgsweep.dataset.survey import halved
-from imgsweep.matrix import Arrays
+from imgsweep.matrix import Arrays, hashes
 from imgsweep.reading.decode import LUMA, Batch
 
 VERSION = 4
@@ -29,7 +28,7 @@ class Sketcher:
         self.pieces: list[Arrays] = []
 
     def record(self, batch: Batch) -> None:
-        self.pieces.append(_sketch(batch.pixels))
+        self.pieces.append({"hash": batch.fingerprints, **_sketch(batch.pixels)})
 
     def arrays(self) -> Arrays:
         return join(self.pieces)
@@ -47,7 +46,6 @@ def _sketch(batch: np.ndarray) -> Arrays:
     bands = np.ascontiguousarray(np.moveaxis(_shortened(halved(levels, PLANE_SIDE)), -1, 1), dtype=np.float32)
     greys = np.einsum("b,nbhw->nhw", LUMA, bands) if bands.shape[1] == 3 else bands[:, 0]
     return {
-        "hash": _hashes(batch),
         "tally": _tallies(batch),
         **_patterns(greys, bands, floor, step),
         **pack_details(greys),
@@ -64,10 +62,6 @@ def _shortened(batch: np.ndarray) -> np.ndarray:
     return batch
 
 
-def _hashes(batch: np.ndarray) -> np.ndarray:
-    return np.array([xxh3_64_intdigest(image, batch.shape[2]) for image in np.ascontiguousarray(batch)], np.uint64)
-
-
 def _tallies(batch: np.ndarray) -> np.ndarray:
     """A hash of a small image's values in any order, which a flip or a shift on a plain ground keeps.
 
@@ -78,7 +72,7 @@ def _tallies(batch: np.ndarray) -> np.ndarray:
         return np.zeros(len(batch), np.uint64)
     values = batch.reshape(len(batch), -1).astype(np.result_type(batch, np.int16))  # bytes sort more slowly
     values.sort()
-    return _hashes(values[:, np.newaxis]) * (changes(values) + 1 >= min(pixels, _FEWEST_SHADES))
+    return hashes(values, seed=values.shape[1]) * (changes(values) + 1 >= min(pixels, _FEWEST_SHADES))
 
 
 def _patterns(greys: np.ndarray, bands: np.ndarray, floor: np.ndarray, step: np.ndarray) -> Arrays:
@@ -98,7 +92,7 @@ def _patterns(greys: np.ndarray, bands: np.ndarray, floor: np.ndarray, step: np.
     return {
         "pattern": stretched,  # a grey thumbnail less its mean, stretched to +-127
         "outline": np.rint(_shrink(pattern.reshape(count, SIDE, SIDE), SIDE // 2)).astype(np.int8).reshape(count, -1),
-        "pattern_hash": _hashes(stretched.reshape(count, SIDE, SIDE)),
+        "pattern_hash": hashes(stretched, seed=SIDE),
         "tone": np.hstack([floor + step * mean, step * contrast]),  # a contrast of 0 if there is no pattern
         "tint": step * tint,  # red and blue less green, in each quarter of the image
     }

@@ -1,6 +1,6 @@
 """Small 8-bit PNG and JPEG files with no metadata that matters go straight to libpng and libjpeg.
 
-Pillow gives the same pixels at four times the cost, and data sets hold such files by the hundred thousand.
+Pillow gives the same pixels at two to four times the cost, and data sets hold such files by the hundred thousand.
 """
 
 import re
@@ -11,13 +11,14 @@ import numpy as np
 from imgsweep.reading.decoders.decoded import PICTURE_MODES, Decoded
 
 _MOST_BYTES = 2**18
-_MOST_VALUES = 256 * 256 * 3
+_SIDE = 512  # a small image has no more values than such a square in colour
+_THUMBNAIL_SIDE = 256  # likewise when less is asked for, as Pillow can then skip detail
 _PLAIN_PNG = (b"\x08\0\0\0\0", b"\x08\x02\0\0\0", b"\x08\x06\0\0\0")  # L, RGB and RGBA, not interlaced
 _PNG_EXTRAS = re.compile(rb"tRNS|acTL|eXIf|exif|XML:")  # transparency, animation, and places for an orientation
 _JPEG_EXTRAS = re.compile(rb"\xff[\xe1-\xef]")  # EXIF, XMP, Adobe's colour spaces, ...
 
 
-def read_small(data: bytes) -> Decoded | None:
+def read_small(data: bytes, side: int | None = None) -> Decoded | None:
     """None for a file of any other kind, or a damaged one."""
     if len(data) > _MOST_BYTES:
         return None
@@ -32,9 +33,10 @@ def read_small(data: bytes) -> Decoded | None:
         decode = imagecodecs.jpeg8_decode
     else:
         return None
+    room = 3 * (_THUMBNAIL_SIDE if side and side < _SIDE else _SIDE) ** 2
     try:
         # An image that does not fit `out` is refused before it is decoded.
-        pixels = decode(data, out=np.empty(_MOST_VALUES, np.uint8).data)  # type: ignore[arg-type]
+        pixels = decode(data, out=np.empty(room, np.uint8).data)  # type: ignore[arg-type]
     except (RuntimeError, ValueError):
         return None
     pixels = pixels.reshape(*pixels.shape[:2], -1).copy()

@@ -1,10 +1,12 @@
-"""Lets workers start on the first images while the orchestrator is still reading the others."""
+"""Lets the orchestrator get on with its own work, in another thread, while the workers are busy."""
 
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from importlib import import_module
 from itertools import takewhile
 from typing import TypeVar
 
@@ -28,3 +30,11 @@ def in_waves(items: Iterable[T]) -> Generator[list[T], None, None]:
             yield list(made)
         finally:
             stopped.set()
+
+
+@contextmanager
+def importing(modules: Iterable[str]) -> Iterator[None]:
+    """Loads slow libraries that will soon be needed."""
+    with ThreadPoolExecutor(1) as pool:
+        pool.map(import_module, modules)
+        yield

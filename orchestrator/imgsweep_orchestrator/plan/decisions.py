@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -85,7 +86,7 @@ class Familiarity:
         patterns = store.arrays(self.patterns.key) if self.patterns else {}
         return [
             *(fitted_check(store, watch.fit.key) for watch in self.watches),
-            *self._frame_checks(),
+            *self._frame_checks,
             Memory.of(self.images.survey.fingerprint[self.training.rows], patterns),
         ]
 
@@ -94,10 +95,11 @@ class Familiarity:
         unknown = np.zeros(len(test), bool)
         for watch in self.watches:
             unknown |= np.concatenate([store.arrays(unit.key)["novelty"] for unit in watch.doubts]) > 1
-        for check in self._frame_checks():
+        for check in self._frame_checks:
             unknown |= check.apply(levelled_vitals(self.images.survey, self.images.levels)[test])
         return unknown
 
+    @cached_property
     def _frame_checks(self) -> list[FrameCheck]:
         """None for ready features, which are no frames."""
         if self.images.look.ready:

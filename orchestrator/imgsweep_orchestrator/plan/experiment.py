@@ -1,9 +1,7 @@
 """All that is settled before a model is fitted: the images, their specimens and the split."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from importlib import import_module
 
 import numpy as np
 
@@ -19,13 +17,12 @@ from imgsweep.pipeline.decoding import Decoder
 from imgsweep.reading.dataset import Dataset
 from imgsweep.spec import Choice
 from imgsweep_orchestrator.engine.scheduler import Scheduler
+from imgsweep_orchestrator.engine.waves import importing
 from imgsweep_orchestrator.plan.features import cheap_extractors
 from imgsweep_orchestrator.plan.images import Images, survey_images
 from imgsweep_orchestrator.plan.relatives import find_relatives
 from imgsweep_orchestrator.plan.trials import Training
 from imgsweep_orchestrator.settings import Settings
-
-SPLIT_LIBRARIES = {"stable": "scipy.sparse.csgraph", "sklearn": "sklearn.model_selection"}
 
 
 @dataclass(frozen=True)
@@ -49,8 +46,7 @@ def set_up(
 ) -> Experiment:
     """`first_features` are extracted as the images are surveyed. A `recorded` function gives each image's part."""
     recipe = Recipe(method=settings.split, **settings.model_dump(include={"test_size", "folds", "seed", "stratify"}))
-    with ThreadPoolExecutor(1) as meanwhile:  # a library that the split needs loads while the workers are busy
-        meanwhile.submit(import_module, SPLIT_LIBRARIES[recipe.method])
+    with importing(["sklearn.model_selection"] if recipe.method == "sklearn" else []):
         images = survey_images(
             scheduler,
             dataset,

@@ -10,6 +10,7 @@ from imgsweep.dataset.relatives import Kinship, copies, linking
 from imgsweep.dataset.relatives.names import named_alike
 from imgsweep.matrix import runs
 from imgsweep_orchestrator.engine.scheduler import Scheduler
+from imgsweep_orchestrator.engine.waves import importing
 from imgsweep_orchestrator.plan.images import Images
 from imgsweep_tasks.store.given import put_given
 from imgsweep_tasks.unit import Unit
@@ -34,7 +35,8 @@ def search_sketches(scheduler: Scheduler, sketches: list[str], names: Sequence[s
     sets = merge(alike.relative_of, named_alike(names))
     if facts["with_points"] > 1:
         search = _PointSearch(scheduler, sketches, np.array(facts["sizes"]))
-        sets = linking.link_relatives(sets, search.propose, search.compare)
+        with importing(["scipy.sparse.csgraph"]):
+            sets = linking.link_relatives(sets, search.propose, search.compare)
     return Kinship(alike.copy_of, sets)
 
 
