@@ -3,7 +3,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from imgsweep.classifiers import FAMILIES, family, svm
@@ -55,6 +55,7 @@ VARIANTS = [
 @pytest.mark.parametrize(("name", "keys"), VARIANTS, ids=str)
 @settings(max_examples=25)
 @given(kind=st.sampled_from(KINDS), classes=st.integers(2, 4), seed=st.integers(0, 999))
+@example(kind="one pixel", classes=2, seed=640)  # its decision is a draw
 def test_a_rows_own_label_never_changes_its_prediction(name, keys, kind, classes, seed):
     rng, rows = np.random.default_rng(seed), np.arange(12 * classes)
     x = features(kind, rng, len(rows))

@@ -5,12 +5,14 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from imgsweep.classifiers import svm
+from imgsweep.classifiers.svm import follower, smo, solver, voting
 from imgsweep.classifiers.svm import pool as pooling
-from imgsweep.classifiers.svm import smo, solver, voting
 from imgsweep.errors import FitError
 from imgsweep.threads import CORES
 from tests.classifiers.cases import CASES, blobs, fast, joined, slow
@@ -70,24 +72,48 @@ def test_large_pairs_agree_however_little_room_there_is(keys, pool, cache, monke
     monkeypatch.setattr(svm, "GRAM_ROWS", 100)
     monkeypatch.setattr(pooling, "POOL_POINTS", pool)
     monkeypatch.setattr(pooling, "CACHE_BYTES", cache)
-    monkeypatch.setattr(pooling, "TILE_COLUMNS", 128)
+    monkeypatch.setattr(follower, "TILE_COLUMNS", 128)
     monkeypatch.setattr(pooling, "SHRUNK_FROM", 200)
     assert agreement(blobs([500, 400, 60], 10, seed=1), [0.5, 5], **keys).mean() >= 0.999
 
 
 @pytest.mark.parametrize("pool", [8000, 200])
 def test_two_large_classes_use_threads_and_no_digit_changes(pool, monkeypatch):
-    for name, value in {"POOL_POINTS": pool, "CACHE_BYTES": 1 << 18, "TILE_COLUMNS": 128, "TILE_ROWS": 20}.items():
-        monkeypatch.setattr(pooling, name, value)
+    monkeypatch.setattr(pooling, "POOL_POINTS", pool)
+    monkeypatch.setattr(pooling, "CACHE_BYTES", 1 << 18)
+    monkeypatch.setattr(follower, "TILE_COLUMNS", 128)
+    monkeypatch.setattr(follower, "TILE_ROWS", 20)
     monkeypatch.setattr(svm, "GRAM_ROWS", 100)
-    case, threads, real = blobs([500, 400], 10, seed=1), set(), pooling.subtract_rows
+    case, threads, real = blobs([500, 400], 10, seed=1), set(), follower.subtract_rows
     [(alone, _)] = fast("svm", case, [5])
-    monkeypatch.setattr(pooling, "subtract_rows", lambda *args: threads.add(threading.get_ident()) or real(*args))
+    monkeypatch.setattr(follower, "subtract_rows", lambda *args: threads.add(threading.get_ident()) or real(*args))
     context = copy_context()
     context.run(CORES.set, 3)
     [(together, _)] = context.run(list, fast("svm", case, [5]))
     assert len(threads) > 1
     np.testing.assert_equal(vars(together), vars(alone))
+
+
+@pytest.mark.parametrize("waiting", ["the far", "nearly all"])
+def test_points_that_wait_are_checked_in_the_end(waiting, monkeypatch):
+    monkeypatch.setattr(svm, "GRAM_ROWS", 100)
+    monkeypatch.setattr(pooling, "CACHE_BYTES", 1 << 16)
+    if waiting == "nearly all":  # even some that have to become support vectors
+        monkeypatch.setattr(pooling, "FAR", -0.3)
+    pinned, real = [], pooling.Dual.pinned
+    monkeypatch.setattr(pooling.Dual, "pinned", lambda dual, points: pinned.append(points) or real(dual, points))
+    assert agreement(blobs([900, 800], 10, seed=1), [0.5, 5], **KERNELS[1]).mean() >= 0.999
+    assert pinned
+
+
+@given(st.integers(1, 6), st.integers(0, 120), st.integers(1, 70), st.integers(0, 99))
+def test_subtracting_rows_is_a_matrix_product(fits, moved, width, seed):
+    rng = np.random.default_rng(seed)
+    rows, places = rng.random((150, width), np.float32), rng.permutation(150)[:moved]
+    changes = rng.normal(size=(fits, moved)) * (rng.random((fits, moved)) < 0.6)
+    gradient = np.ones((fits, width))
+    smo.subtract_rows(gradient, rows, places, changes)
+    np.testing.assert_allclose(gradient, 1 - changes @ rows[places], atol=1e-12)
 
 
 @pytest.mark.parametrize("count", [50, 3000])  # of which not all rows can be kept at once

@@ -21,7 +21,7 @@ from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix
 from imgsweep.params import Param, Params
 
-REVISION = 4
+REVISION = 5
 SWEPT = "C"
 PARAMS = {
     "C": Param(kind=float, low=1e-20),

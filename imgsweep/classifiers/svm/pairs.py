@@ -9,13 +9,14 @@ from imgsweep.classifiers.base import Problem
 from imgsweep.classifiers.kernel import Kernel, is_centred, origin_of
 from imgsweep.classifiers.points import Points, kind_of_points
 from imgsweep.classifiers.svm.pool import Pool
-from imgsweep.classifiers.svm.solver import solve_path, with_known_kernel
+from imgsweep.classifiers.svm.solver import TOLERANCE, solve_path, with_known_kernel
 from imgsweep.matrix import Arrays, Matrix
 from imgsweep.params import Params
 from imgsweep.threads import CORES
 
 CLEAR = 0.01  # ten times the solver's tolerance
 ROUNDING = 2e-6  # of a float32 kernel value, as a share of its magnitude
+DRAW = 5e-8  # likewise: what rounding leaves of a decision that is zero
 
 
 def solve_pairs(problem: Problem, kernel: Kernel, args: Params, dots: np.ndarray | None) -> Arrays:
@@ -40,7 +41,7 @@ def solve_pairs(problem: Problem, kernel: Kernel, args: Params, dots: np.ndarray
         kernel.check(squares)
         converge = with_known_kernel(kernel.look_up(dots, rows, rows), members, bounds)
     else:
-        points = _points(problem.x[rows], origin_of(problem.x, centred=is_centred(kernel.name)), len(problem.y))
+        points = _points(problem.x[rows], origin_of(problem.x, centred=is_centred(kernel.name)))
         squares = points.squares
         kernel.check(squares)
         if args["pooled"]:
@@ -56,8 +57,10 @@ def solve_pairs(problem: Problem, kernel: Kernel, args: Params, dots: np.ndarray
     multipliers, biases, converged = [], [], []
     for step, solution in enumerate(solve_path(converge, label, bounds, weights, args["path"])):
         favour = label * solution.decisions[own_fit]
-        pull = np.add.reduceat(np.abs(solution.beta), bounds[:-1], axis=1).repeat(np.diff(bounds), axis=1)[own_fit]
-        clear = favour > CLEAR + ROUNDING * pull * kernel.magnitude(squares)
+        pull = np.add.reduceat(np.abs(solution.beta), bounds[:-1], axis=1) * kernel.magnitude(squares)
+        clear = favour > CLEAR + ROUNDING * pull.repeat(np.diff(bounds), axis=1)[own_fit]
+        if args["pooled"]:  # there a fold's rounding depends on the others, and so must not decide its draws
+            solution.bias[: problem.folds] -= np.minimum(DRAW * pull[: problem.folds], TOLERANCE)
         np.minimum.at(lead[step], members, favour * clear)
         multipliers.append(np.abs(solution.beta).astype(np.float32))
         biases.append(solution.bias)
@@ -76,10 +79,10 @@ def solve_pairs(problem: Problem, kernel: Kernel, args: Params, dots: np.ndarray
     }
 
 
-def _points(x: Matrix, origin: np.ndarray, all_rows: int) -> Points:
+def _points(x: Matrix, origin: np.ndarray) -> Points:
     """Columns that are zero throughout change no solution, and are dropped if that is worth a copy."""
     values = x.dense(x.dtype)
     used = values.max(axis=0).astype(bool) | values.min(axis=0).astype(bool)
     if used.mean() <= 0.95:
         values, origin = values.compress(used, axis=1), origin[used]
-    return kind_of_points(all_rows, values, are_bytes=True).of(values, origin)
+    return kind_of_points(math.inf, values, are_bytes=True).of(values, origin)

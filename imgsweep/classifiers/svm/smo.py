@@ -13,6 +13,7 @@ INDEX_BITS = 13  # a float32's lowest bits are swapped for its index, so that ar
 MAX_POINTS = 1 << INDEX_BITS
 INDEX = MAX_POINTS - 1
 GATHERED_CELLS = 8_000_000  # so few that the allocator keeps their pages from one call to the next
+ROWS_IN_CACHE = 48  # of kernel values, that all fits use while they are in the processor's
 BARRED = np.float32(1e30)
 
 
@@ -100,26 +101,36 @@ def optimise(
     return max_steps
 
 
+@compiled()
+def movable(beta: np.ndarray, gradient: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The gradient where beta may rise, and where it may fall. Elsewhere each is infinite, on its harmless side."""
+    rising, falling = np.empty_like(gradient), np.empty_like(gradient)
+    for fit in range(len(beta)):
+        for t in range(beta.shape[1]):
+            value = gradient[fit, t]
+            rising[fit, t] = value if beta[fit, t] < high[fit, t] else -np.inf
+            falling[fit, t] = value if beta[fit, t] > low[fit, t] else np.inf
+    return rising, falling
+
+
 @compiled(fastmath={"contract"})  # in this order exactly, so that the zeros of held-out rows change no digit
-def subtract_rows(gradient: np.ndarray, rows: np.ndarray, places: np.ndarray, start: int, changes: np.ndarray) -> None:
-    """gradient -= changes @ rows[places], from column `start` on and summed in float64. A row of it is one fit."""
-    stop = start + gradient.shape[1]
-    whole = len(places) - len(places) % 4  # four rows at a time spare three passes over the gradient
-    for k in range(0, whole, 4):
-        a, b = rows[places[k], start:stop], rows[places[k + 1], start:stop]
-        c, d = rows[places[k + 2], start:stop], rows[places[k + 3], start:stop]
+def subtract_rows(gradient: np.ndarray, rows: np.ndarray, places: np.ndarray, changes: np.ndarray) -> None:
+    """gradient -= changes @ rows[places], summed in float64. A row of it is one fit, and many of its changes are 0."""
+    for first in range(0, len(places), ROWS_IN_CACHE):
         for fit in range(len(gradient)):
-            target = gradient[fit]
-            p, q, r, s = changes[fit, k], changes[fit, k + 1], changes[fit, k + 2], changes[fit, k + 3]
-            for t in range(len(target)):
-                target[t] = target[t] - p * a[t] - q * b[t] - r * c[t] - s * d[t]
-    for k in range(whole, len(places)):
-        a = rows[places[k], start:stop]
-        for fit in range(len(gradient)):
-            target = gradient[fit]
-            p = changes[fit, k]
-            for t in range(len(target)):
-                target[t] -= p * a[t]
+            target, own = gradient[fit], changes[fit]
+            moved = first + np.flatnonzero(own[first : first + ROWS_IN_CACHE])
+            whole = len(moved) - len(moved) % 4  # four rows at a time spare three passes over the gradient
+            for k in range(0, whole, 4):
+                i, j, m, n = moved[k], moved[k + 1], moved[k + 2], moved[k + 3]
+                a, b, c, d = rows[places[i]], rows[places[j]], rows[places[m]], rows[places[n]]
+                p, q, r, s = own[i], own[j], own[m], own[n]
+                for t in range(len(target)):
+                    target[t] = target[t] - p * a[t] - q * b[t] - r * c[t] - s * d[t]
+            for i in moved[whole:]:
+                a, p = rows[places[i]], own[i]
+                for t in range(len(target)):
+                    target[t] -= p * a[t]
 
 
 @compiled()
@@ -150,7 +161,7 @@ def optimise_pairs(
                 taken = optimise(own, places, values, g, low[fit, a:b], high[fit, a:b], tolerance, max_steps - steps)
                 for t in range(b - a):
                     changes[0, t] = values[t] - changes[0, t]
-                subtract_rows(g.reshape(1, b - a), own, places, 0, changes)
+                subtract_rows(g.reshape(1, b - a), own, places, changes)
                 steps += taken
                 if steps >= max_steps:
                     return False

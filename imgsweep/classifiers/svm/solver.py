@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from imgsweep.classifiers.svm.smo import optimise_pairs
+from imgsweep.compiled import compiled
 
 TOLERANCE = 1e-3
 
@@ -35,33 +36,46 @@ def solve_path(
     beta, gradient = np.zeros(weights.shape), np.tile(label, (len(weights), 1))
     for previous, C in zip([path[0], *path], path, strict=False):
         low, high = np.minimum(C * weights * label, 0), np.maximum(C * weights * label, 0)
-        # Stretch the last solution as far as the dual gains by it; the hair beyond lands bounded values on their bound.
-        linear = _pair_sums(beta * label, bounds)
-        quadratic = _pair_sums(beta * (label - gradient), bounds)
-        best = np.divide(linear, quadratic, out=np.ones_like(linear), where=quadratic > 0)
-        stretch = best.clip(1, C / previous * (1 + 1e-13)).repeat(sizes, axis=1)
-        beta, gradient = (beta * stretch).clip(low, high), label - (label - gradient) * stretch
+        beta = beta.copy()
+        _stretch(beta, gradient, label, bounds, C / previous * (1 + 1e-13))  # the hair lands values on their bounds
+        beta.clip(low, high, out=beta)
         converged = converge(beta, gradient, low, high)
         bias = _bias(beta, gradient, low, high, bounds)
         yield Solution(beta, bias, label - gradient + bias.repeat(sizes, axis=1), converged)
 
 
-def _pair_sums(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """Added one by one, so that where the zeros of held-out rows lie, which their labels decide, changes no digit."""
-    pair = np.arange(len(bounds) - 1).repeat(np.diff(bounds))
-    return np.stack([np.bincount(pair, row) for row in values])
+@compiled(error_model="numpy")  # sums go one by one, so that where the zeros of held-out rows lie changes no digit
+def _stretch(beta: np.ndarray, gradient: np.ndarray, label: np.ndarray, bounds: np.ndarray, most: float) -> None:
+    """Scale each pair's solution up, in place, as far as the dual gains by it."""
+    for fit, pair in np.ndindex(len(beta), len(bounds) - 1):
+        linear = quadratic = 0.0
+        for t in range(bounds[pair], bounds[pair + 1]):
+            linear += beta[fit, t] * label[t]
+            quadratic += beta[fit, t] * (label[t] - gradient[fit, t])
+        factor = min(max(linear / quadratic, 1), most) if quadratic > 0 else 1.0
+        for t in range(bounds[pair], bounds[pair + 1]):
+            beta[fit, t] *= factor
+            gradient[fit, t] = label[t] - (label[t] - gradient[fit, t]) * factor
 
 
+@compiled(error_model="numpy")
 def _bias(beta: np.ndarray, gradient: np.ndarray, low: np.ndarray, high: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """The mean gradient of the points on the margin or, if there are none, the middle of the range allowed."""
-    starts = bounds[:-1]
-    hair = 1e-10 * np.maximum.reduceat(np.abs(beta), starts, axis=1).repeat(np.diff(bounds), axis=1)
-    rises, falls = beta < high - hair, beta > low + hair
-    top = np.maximum.reduceat(np.where(rises, gradient, -np.inf), starts, axis=1)
-    bottom = np.minimum.reduceat(np.where(falls, gradient, np.inf), starts, axis=1)
-    free = np.add.reduceat(rises & falls, starts, axis=1, dtype=np.intp)
-    total = _pair_sums(gradient * (rises & falls), bounds)
-    return np.divide(total, free, out=(top + bottom) / 2, where=free > 0)
+    bias = np.empty((len(beta), len(bounds) - 1))
+    for fit, pair in np.ndindex(bias.shape):
+        members = range(bounds[pair], bounds[pair + 1])
+        hair = 0.0
+        for t in members:
+            hair = max(hair, 1e-10 * abs(beta[fit, t]))
+        top, bottom, total, free = -np.inf, np.inf, 0.0, 0
+        for t in members:
+            rises, falls = beta[fit, t] < high[fit, t] - hair, beta[fit, t] > low[fit, t] + hair
+            top = max(top, gradient[fit, t] if rises else -np.inf)
+            bottom = min(bottom, gradient[fit, t] if falls else np.inf)
+            total += gradient[fit, t] * (rises & falls)
+            free += rises & falls
+        bias[fit, pair] = total / free if free else (top + bottom) / 2
+    return bias
 
 
 def with_known_kernel(values: np.ndarray, members: np.ndarray, bounds: np.ndarray) -> Converge:
