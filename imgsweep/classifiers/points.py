@@ -18,13 +18,10 @@ class Points:
     squares: np.ndarray  # their squared lengths
 
     @classmethod
-    def of(cls, values: np.ndarray, origin: np.ndarray, rows: np.ndarray | None = None) -> Self:
-        """Of all the values, or of these rows."""
-        if rows is None:
-            values = values - origin
-        else:
-            values = values[rows].astype(np.float32, copy=False)
-            values -= origin  # in place: fresh memory for wide rows takes longer than their products
+    def of(cls, values: np.ndarray, origin: np.ndarray) -> Self:
+        if values.dtype != np.float32 or origin.any():  # fresh memory for wide rows takes longer than their products
+            values = values.astype(np.float32)
+            values -= origin
         return cls(values, np.einsum("ij,ij->i", values, values))
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
@@ -51,10 +48,9 @@ class BytePoints(Points):
     shifts: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray, origin: np.ndarray, rows: np.ndarray | None = None) -> Self:
+    def of(cls, values: np.ndarray, origin: np.ndarray) -> Self:
         from imgsweep.classifiers.byte_products import along_and_squares
 
-        values = values if rows is None else values[rows]
         centre = origin.astype(np.float64)
         along, lengths = along_and_squares(np.require(values, requirements=("C", "W")), centre)
         shifts = centre @ centre / 2 - along

@@ -6,6 +6,7 @@ import numpy as np
 from onnx import TensorProto
 
 from imgsweep.classifiers.gaussian import normals_of
+from imgsweep.classifiers.knn.index import points_of
 from imgsweep.classifiers.svm.voting import LEAST_LEAD
 from imgsweep.features.dino.builder import Builder
 from imgsweep.matrix import Arrays
@@ -42,7 +43,7 @@ def _gaussian(add: Builder, row: str, state: Arrays, params: Params) -> str:
 
 
 def _knn(add: Builder, row: str, state: Arrays, params: Params) -> str:
-    points = _real(add, state["points"][np.argsort(state["rows"])])  # of equally near ones, TopK takes the first
+    points = _real(add, points_of(state, np.argsort(state["rows"])))  # of equally near ones, TopK takes the first
     squares = add("Transpose", _squares(add, add("Sub", points, row)))
     nearest, rows = add.several("TopK", squares, [params["k"]], outputs=2, largest=0)
     weights: str | np.ndarray = np.ones((1, params["k"]))

@@ -8,9 +8,9 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsClassifier
 
 from imgsweep.classifiers import byte_products
-from imgsweep.classifiers.knn import index
+from imgsweep.classifiers.knn import index, searching
 from imgsweep.errors import FitError
-from imgsweep.matrix import Matrix
+from imgsweep.matrix import Matrix, Part, ShardWriter
 from tests.classifiers.cases import CASES, blobs, fast, joined, slow
 
 FLOATS = {name: case for name, case in CASES.items() if name != "bytes"}  # scikit-learn breaks equal distances its way
@@ -26,14 +26,14 @@ def test_agrees_with_scikit_learn(name, weights):
         np.testing.assert_array_equal(joined(case, *answers), expected)
 
 
-def assert_search_is_exact(x, queries, depth, among=None):
-    built = index.build_index(Matrix.of(x))
+def assert_search_is_exact(x, queries, depth, among=None, stored=Matrix.of):
+    built = index.build_index(stored(x))
     expected = cdist(queries.astype(float), x.astype(float), "sqeuclidean")
     if among is not None:
         expected[:, ~among] = np.inf
     for few in (0, np.inf):  # with Numba and without
-        with patch.multiple(index, FEW_NEIGHBOURS=few, FEW_PRODUCTS=few):
-            rows, distances = index.search(built, Matrix.of(queries), depth, among=among)
+        with patch.multiple(searching, FEW_NEIGHBOURS=few, FEW_PRODUCTS=few):
+            rows, distances = searching.search(built, Matrix.of(queries), depth, among=among)
         np.testing.assert_array_equal(rows, np.argsort(expected, axis=1, kind="stable")[:, :depth])
         np.testing.assert_allclose(distances, np.sort(expected, axis=1)[:, :depth], rtol=1e-12)
     return built
@@ -65,6 +65,22 @@ def test_codes_lose_no_neighbour_that_a_byte_cannot_place(shape):
         "tiny": x * 1e-12,
     }[shape].astype(np.float32)
     assert "codes" in assert_search_is_exact(x[100:], np.vstack([x[:100], 50 * x[:5]]), 5)
+
+
+def as_sparse(x):
+    writer = ShardWriter(sparse=True)
+    writer.add(x)
+    return Matrix([Part([writer.shard()], x.shape[1])], np.arange(len(x)))
+
+
+@given(st.integers(2, 300), st.sampled_from([0, 0.02, 0.5]), st.booleans(), st.integers(0, 99))
+def test_sparse_rows_stay_sparse_and_lose_no_neighbour(rows, density, skips, seed):
+    rng = np.random.default_rng(seed)
+    x = np.float32(rng.integers(1, 4, (rows + 100, 50)) * (rng.random((rows + 100, 50)) < density))
+    among = np.arange(rows) % 3 != 1 if skips else None
+    with patch.multiple(searching, TILE_REFERENCES=64, TILE_QUERIES=64):
+        built = assert_search_is_exact(x[100:], x[:100], min(5, rows // 2), among, as_sparse)
+    assert len(built["values"]) == np.count_nonzero(x[100:])
 
 
 def test_without_instructions_for_bytes_the_search_is_the_same(monkeypatch):

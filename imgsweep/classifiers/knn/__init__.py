@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from imgsweep.classifiers.base import Block, Outline, Problem, Verdict
-from imgsweep.classifiers.knn.index import build_index, search
+from imgsweep.classifiers.knn.index import build_index
+from imgsweep.classifiers.knn.searching import search
 from imgsweep.errors import FitError
 from imgsweep.matrix import Arrays, Matrix, runs
 from imgsweep.params import Param, Params
 
-REVISION = 3
+REVISION = 4
 SWEPT = "k"
 PARAMS = {
     "k": Param(kind=int, low=1, high=4096),
@@ -37,7 +38,7 @@ def work(outline: Outline) -> float:
 def plan(outline: Outline, params: Params, path: Sequence[float], *, fit: bool) -> list[Block]:
     index = Block("index", memory=4 * outline.rows * outline.width, disk=4 * outline.rows * outline.width)
     if fit:
-        return [index]
+        return [index] if outline.fold_sizes else []  # with no search to share it, storing it would be a waste
     depth = max(_least_depth(outline.width), 1 << (int(path[-1]) - 1).bit_length())
     return [
         Block("search", {"fold": fold, "queries": [queries.start, queries.stop], "depth": depth}, [index])
@@ -84,7 +85,8 @@ def size(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> int:
 
 def fit(problem: Problem, params: Params, blocks: Sequence[Arrays]) -> Arrays:
     _require(params["k"], len(problem.y))
-    return {**blocks[0], "labels": problem.y}
+    index = blocks[0] if blocks else build_index(problem.x)
+    return {**index, "labels": problem.y}
 
 
 def predict(state: Arrays, params: Params, x: Matrix) -> Verdict:

@@ -6,6 +6,7 @@ Of these only the rounding can part two codes further, and by at most 1 in each 
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +25,7 @@ SLACK = 1e-3  # of the squared lengths, is allowed for in a squared distance: fa
 class Sketched:
     """Points as a search sees them."""
 
-    values: np.ndarray  # codes, or the points themselves
+    codes: np.ndarray | None  # without them, the points stand for themselves
     positions: np.ndarray  # the leading components, if there are any
     squares: np.ndarray  # each point's squared distance from the centre
 
@@ -57,10 +58,8 @@ def encode(sketches: np.ndarray) -> Arrays:
 
 def sketch(index: Arrays, x: Matrix) -> Sketched:
     if "codes" not in index:
-        values = x.dense(x.dtype)
-        centred = (values[run] - index["centre"] for run in runs(len(x), (1 << 18) // x.width))
-        squares = np.concatenate([np.vecdot(chunk, chunk) for chunk in centred])
-        return Sketched(values, np.empty((len(x), 0), np.float32), squares)
+        squares = np.concatenate([np.vecdot(chunk, chunk) for _, chunk in _centred(x, index["centre"])])
+        return Sketched(None, np.empty((len(x), 0), np.float32), squares)
     sketches = _sketches(x, index["centre"], index["axes"])
     return Sketched(_codes(index, sketches), _positions(sketches), np.vecdot(sketches, sketches))
 
@@ -79,12 +78,18 @@ def reach(squared_distance: float, terms: np.ndarray) -> float:
 
 def _sketches(x: Matrix, centre: np.ndarray, axes: np.ndarray) -> np.ndarray:
     sketches = np.empty((len(x), len(axes) + 1), np.float32)
-    for run in runs(len(x), (1 << 18) // x.width):  # within the processor's cache
-        chunk = x[run].dense(x.dtype) - centre
+    for run, chunk in _centred(x, centre):
         along = chunk @ axes.T
         sketches[run, :-1] = along
         sketches[run, -1] = np.sqrt(np.maximum(np.vecdot(chunk, chunk) - np.vecdot(along, along), 0))
     return sketches
+
+
+def _centred(x: Matrix, centre: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    for run in runs(len(x), (1 << 18) // x.width):  # within the processor's cache
+        chunk = x[run].dense()
+        chunk -= centre
+        yield run, chunk
 
 
 def _positions(sketches: np.ndarray) -> np.ndarray:
