@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from imgsweep.classifiers.base import Block, Family, Outline, Problem
+from imgsweep.classifiers.plain import PlainFamily
 from imgsweep.matrix import Arrays, Matrix, Spread
 from imgsweep.params import Params
 
@@ -29,3 +30,10 @@ def prepared(family: Family, problem: Problem, params: Params, path: Sequence[fl
 def fitted_state(family: Family, problem: Problem, params: Params) -> Arrays:
     path = [params[family.SWEPT]] if family.SWEPT else []
     return family.fit(problem, params, prepared(family, problem, params, path, fit=True))
+
+
+def predicted_after_fit(family: Family, problem: Problem, params: Params, queries: Matrix) -> np.ndarray:
+    """By a model that is not kept, and so need not be given a form to be saved in."""
+    if isinstance(family, PlainFamily):
+        return family.try_out(problem.x.dense(), problem.y, params, queries.dense())[0].argmax(axis=1)
+    return family.predict(fitted_state(family, problem, params), params, queries).predicted

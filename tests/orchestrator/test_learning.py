@@ -67,3 +67,11 @@ def test_a_large_training_part_gets_one_side_and_smaller_samples():
     [side] = learning.cut_sides(Training.of(rows, rows % 2, rows % 5, rows), rows.astype(np.uint64))
     assert [len(sample) for sample in side.samples] == [1000, 2000, 4000]
     assert len(side.queries) == 3000
+
+
+def test_under_a_budget_the_curve_waits_for_the_finals_and_is_the_same(tmp_path):
+    free, bounded = (
+        run(tmp_path / name, "pixels", "knn k=1", budget=b) for name, b in (("free", None), ("bounded", "1h"))
+    )
+    assert free["learning_curve"] == bounded["learning_curve"] != []
+    assert [span["stage"] for span in bounded["timeline"]][-6:] == ["learn"] * 6

@@ -1,11 +1,13 @@
 """scikit-learn's classifiers as families."""
 
+import threading
 import zipfile
+from contextvars import copy_context
 
 import numpy as np
 import onnx
 import pytest
-from sklearn import discriminant_analysis, ensemble, multiclass, neural_network, svm
+from sklearn import discriminant_analysis, ensemble, multiclass, neural_network, svm, tree
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import imgsweep
@@ -16,6 +18,7 @@ from imgsweep.errors import InputError
 from imgsweep.pipeline.model_file import save
 from imgsweep.pipeline.rows import Classifier
 from imgsweep.spec import model_params, parse_models
+from imgsweep.threads import CORES
 from imgsweep_orchestrator.cli import run as command
 from imgsweep_tasks.execute import execute
 from imgsweep_tasks.store import open_store
@@ -155,3 +158,19 @@ def test_a_graph_may_use_only_standard_operators_and_its_own_numbers(run, digits
 def test_a_unit_can_name_only_what_is_registered(tmp_path, name):
     args = {"model": {"name": name}, "params": {}, "problem": "", "blocks": []}
     assert "there is no model" in execute(Workspace(open_store(str(tmp_path))), "refit", args).error
+
+
+def test_a_forest_is_fitted_on_every_core_and_no_tree_changes(digits, monkeypatch):
+    x, y = np.float32(digits[0].reshape(len(digits[0]), -1)), np.unique(digits[1], return_inverse=True)[1]
+    code, threads, real = family("sklearn.RandomForestClassifier"), set(), tree.DecisionTreeClassifier._fit
+    alone = code.learn(x, y, {"n_estimators": 20})
+
+    def watched(*args, **keys):
+        threads.add(threading.get_ident())
+        return real(*args, **keys)
+
+    monkeypatch.setattr(tree.DecisionTreeClassifier, "_fit", watched)
+    context = copy_context()
+    context.run(CORES.set, 3)
+    np.testing.assert_equal(context.run(code.learn, x, y, {"n_estimators": 20}), alone)
+    assert len(threads) > 1

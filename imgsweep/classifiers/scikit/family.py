@@ -3,12 +3,14 @@
 import inspect
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import cloudpickle
 import numpy as np
+from joblib import parallel_config
 from sklearn.base import BaseEstimator, clone
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.utils import get_tags
 
 from imgsweep.classifiers.base import UNSAVED
@@ -17,6 +19,7 @@ from imgsweep.classifiers.scikit import conversion, graph, listed
 from imgsweep.errors import FitError, InputError
 from imgsweep.matrix import Arrays, Matrix
 from imgsweep.params import AnyValue, Params, python_value
+from imgsweep.threads import CORES
 
 
 class EstimatorFamily(PlainFamily):
@@ -48,7 +51,9 @@ class EstimatorFamily(PlainFamily):
             return conversion.scores_of(estimator, queries, y.max() + 1), len(cloudpickle.dumps(estimator)) // 8
 
     def learn(self, x: np.ndarray, y: np.ndarray, params: Params) -> Arrays:
-        estimator = self._fitted(x.copy(), y, params)  # some estimators change their input
+        is_forest = isinstance(self.estimator(params), RandomForestClassifier | ExtraTreesClassifier)
+        with parallel_config("threading", n_jobs=CORES.get()) if is_forest else nullcontext():  # no tree changes
+            estimator = self._fitted(x.copy(), y, params)  # some estimators change their input
         try:
             return conversion.converted(estimator, x, y.max() + 1)
         except FitError as reason:

@@ -33,7 +33,7 @@ from imgsweep_orchestrator.plan.experiment import Experiment, set_up
 from imgsweep_orchestrator.plan.finals import Findings, hold_finals
 from imgsweep_orchestrator.plan.grid import Table, parse_grid
 from imgsweep_orchestrator.plan.images import open_source
-from imgsweep_orchestrator.plan.learning import learning_curve
+from imgsweep_orchestrator.plan.learning import LearningCurve, Point
 from imgsweep_orchestrator.plan.saving import build_model, foreseen_unsaved
 from imgsweep_orchestrator.search.allowance import Allowance
 from imgsweep_orchestrator.search.driver import first_features, search
@@ -107,9 +107,7 @@ def run_sweep(request: Request, *, began: float | None = None) -> Finished:
         bench = Bench.of(scheduler, experiment, offline=resources.offline)
         allowance = Allowance.of(resources.budget, began, lambda: scheduler.runner.slots)
         story = search(bench, request.tables, allowance)
-        findings = hold_finals(bench, experiment, winner_only=bool(story.stopped))
-        has_time = not story.stopped and time.monotonic() < allowance.deadline
-        curve = learning_curve(bench, findings) if has_time and request.settings.normal is None else []
+        findings, curve = _conclude(bench, experiment, allowance, stopped=bool(story.stopped))
         evidence = gather_evidence(scheduler.store, experiment, findings)
         results = merge(
             experiment, described, bench, findings, evidence, search_facts(story, request.settings, allowance), curve
@@ -125,6 +123,19 @@ def run_sweep(request: Request, *, began: float | None = None) -> Finished:
         return Finished(results, folder, written)
 
     return run_plan(plan, resources, title=request.title, first=request.open_data, plugins=request.plugins)
+
+
+def _conclude(
+    bench: Bench, experiment: Experiment, allowance: Allowance, *, stopped: bool
+) -> tuple[Findings, list[Point]]:
+    """The finals, and the winner's learning curve. Under a budget, that gets only the time which they leave."""
+    curve, leaders = LearningCurve(bench), bench.ranked()
+    is_wanted = not stopped and experiment.settings.normal is None
+    meanwhile = curve.units(leaders[0]) if is_wanted and leaders and not allowance.by_clock else []
+    findings = hold_finals(bench, experiment, winner_only=stopped, meanwhile=meanwhile)
+    if is_wanted and findings.best is not None and time.monotonic() < allowance.deadline:
+        return findings, curve.points(findings.attempts[findings.best])
+    return findings, []
 
 
 def _save_winner(store: Store, findings: Findings, results: Results, folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 
@@ -27,8 +28,10 @@ class Findings:
     stopwatches: Mapping[int, Unit] = field(default_factory=dict)  # of each refit's features
 
 
-def hold_finals(bench: Bench, experiment: Experiment, *, winner_only: bool = False) -> Findings:
-    """A combination whose refit or test fails gives way to the next best."""
+def hold_finals(
+    bench: Bench, experiment: Experiment, *, winner_only: bool = False, meanwhile: Sequence[Unit] = ()
+) -> Findings:
+    """A combination whose refit or test fails gives way to the next best. Idle workers get the `meanwhile` units."""
     scheduler, attempts = bench.scheduler, list(bench.attempts.values())
     place = {attempt.combination.identity: index for index, attempt in enumerate(attempts)}
     while order := [place[attempt.combination.identity] for attempt in ranked(attempts)]:
@@ -49,7 +52,7 @@ def hold_finals(bench: Bench, experiment: Experiment, *, winner_only: bool = Fal
         work[order[0]] += familiarity.units
         for index, unit in (*calibrations.items(), *stopwatches.items()):
             work[index].append(unit)
-        scheduler.run([unit for units in work.values() for unit in units])
+        scheduler.run([*chain.from_iterable(work.values()), *meanwhile])
         compared = scheduler.require([comparison])[0].result if comparison else {}
         outcomes = [(index, scheduler.outcomes[unit.key]) for index, units in work.items() for unit in reversed(units)]
         failures = {index: outcome for index, outcome in outcomes if not outcome.ok}

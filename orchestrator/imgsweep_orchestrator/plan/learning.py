@@ -6,13 +6,13 @@ point costs nothing: it is the cross-validation's own answers, for the same imag
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
 from imgsweep.dataset.sampling import draw_groups
 from imgsweep.stats.metrics import scores
-from imgsweep_orchestrator.plan.bench import Bench
-from imgsweep_orchestrator.plan.finals import Findings
+from imgsweep_orchestrator.plan.bench import Attempt, Bench
 from imgsweep_orchestrator.plan.trials import Training
 from imgsweep_tasks.unit import Unit
 
@@ -35,36 +35,50 @@ class Side:
     queries: np.ndarray
 
 
-def learning_curve(bench: Bench, findings: Findings) -> list[Point]:
-    """Nothing without cross-validation, or if no sample is large enough to fit the winner on."""
-    training = bench.training
-    winner = None if findings.best is None else findings.attempts[findings.best]
-    if not (winner and winner.unit):
-        return []
-    sides = cut_sides(training, bench.bank.images.survey.fingerprint[training.rows])
-    if not sides:
-        return []
-    queries = np.concatenate([side.queries for side in sides])
+class LearningCurve:
+    """There is none without cross-validation, or if no sample is large enough to fit the winner on."""
 
-    def point(images: float, predicted: np.ndarray) -> Point:
-        return Point(round(images), scores(training.y[queries], predicted, len(training.labels))[bench.planner.metric])
+    def __init__(self, bench: Bench) -> None:
+        self.bench = bench
+        self.training = bench.training
 
-    units = [
-        [bench.planner.on_sample(winner.combination, sample, side.queries) for sample in side.samples] for side in sides
-    ]
-    bench.scheduler.run([unit for own in units for unit in own])
-    points = {}  # by size, as a class's last specimen keeps small samples from shrinking
-    for share in range(len(SHARES)):
-        answers = [_predicted(bench, own[share]) for own in units]
-        if all(answer is not None for answer in answers):
-            labelled = [
-                np.unique(training.y[side.samples[share]])[own] for side, own in zip(sides, answers, strict=True)
-            ]
-            found = point(float(np.mean([len(side.samples[share]) for side in sides])), np.concatenate(labelled))
-            points[found.images] = found
-    last = point(_fit_size(training), bench.scheduler.store.arrays(winner.unit.key)["predicted"][queries])
-    smaller = [found for found in points.values() if found.images < last.images]
-    return [*smaller, last] if smaller else []
+    @cached_property
+    def sides(self) -> list[Side]:
+        return cut_sides(self.training, self.bench.bank.images.survey.fingerprint[self.training.rows])
+
+    def units(self, winner: Attempt) -> list[Unit]:
+        return [unit for own in self._fits(winner) for unit in own]
+
+    def points(self, winner: Attempt) -> list[Point]:
+        if not (winner.unit and self.sides):
+            return []
+        self.bench.scheduler.run(self.units(winner))
+        found = (self._on_samples(share, units) for share, units in enumerate(self._fits(winner)))
+        by_size = {point.images: point for point in found if point}  # a class's last specimen keeps samples alike
+        held_out = self.bench.scheduler.store.arrays(winner.unit.key)["predicted"]
+        last = self._point(_fit_size(self.training), [held_out[side.queries] for side in self.sides])
+        smaller = [point for point in by_size.values() if point.images < last.images]
+        return [*smaller, last] if smaller else []
+
+    def _fits(self, winner: Attempt) -> list[list[Unit]]:
+        """For each share, a unit a side."""
+        on_sample = partial(self.bench.planner.on_sample, winner.combination)
+        shares = range(len(SHARES)) if winner.unit else ()
+        return [[on_sample(side.samples[share], side.queries) for side in self.sides] for share in shares]
+
+    def _on_samples(self, share: int, units: Sequence[Unit]) -> Point | None:
+        answers = [_predicted(self.bench, unit) for unit in units]
+        if any(answer is None for answer in answers):
+            return None
+        samples = [side.samples[share] for side in self.sides]
+        labelled = [np.unique(self.training.y[sample])[own] for sample, own in zip(samples, answers, strict=True)]
+        return self._point(float(np.mean(list(map(len, samples)))), labelled)
+
+    def _point(self, images: float, predicted: Sequence[np.ndarray]) -> Point:
+        """From each side's answers."""
+        truth = self.training.y[np.concatenate([side.queries for side in self.sides])]
+        found = scores(truth, np.concatenate(predicted), len(self.training.labels))
+        return Point(round(images), found[self.bench.planner.metric])
 
 
 def cut_sides(training: Training, fingerprints: np.ndarray) -> list[Side]:

@@ -148,7 +148,8 @@ class Trials:
             "standardize": columns.standardize,
             "components": columns.components,
         }
-        return Unit("learn", args, f"{_title(combination)}, from {len(sample):,} images")
+        title = f"{_title(combination)}, from {len(sample):,} images"
+        return Unit("learn", args, title, memory=4 * len(sample) * columns.spread.width)
 
     def problem(self, columns: Columns) -> str:
         if (name := str(columns.choice)) not in self._problems:

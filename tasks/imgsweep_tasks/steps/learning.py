@@ -1,11 +1,11 @@
 """One point of a learning curve."""
 
 from imgsweep.classifiers import family
-from imgsweep.classifiers.direct import fitted_state, problem_of
+from imgsweep.classifiers.direct import predicted_after_fit, problem_of
 from imgsweep.errors import FitError
 from imgsweep.params import Params
 from imgsweep.pca import check_components, fit_projection
-from imgsweep.pipeline.rows import Classifier, Project
+from imgsweep.pipeline.rows import Project
 from imgsweep_tasks.steps import Saved
 from imgsweep_tasks.workspace import Workspace
 
@@ -26,8 +26,6 @@ def learn(
             check_components(components or 1, rows=len(y), width=x.width)
             projection = fit_projection(x[fitted], standardize=standardize, components=components)
             x = Project.of(projection.arrays(), components).apply(x)
-        problem = problem_of(x[fitted], y)
-        state = fitted_state(code, problem, params)
+        return {}, {"predicted": predicted_after_fit(code, problem_of(x[fitted], y), params, x[len(y) :])}
     except FitError:
         return {}, {}
-    return {}, {"predicted": Classifier.of(model["name"], params, state).apply(x[len(y) :]).predicted}
