@@ -19,8 +19,8 @@ def bulk(pixels: np.ndarray) -> np.ndarray:
     step = values.shape[1] // _SAMPLED_PIXELS | 1  # odd, so that it seldom keeps to the same columns
     ordered = np.sort(_finite(values[:, ::step].swapaxes(1, 2)), axis=2)  # NaN comes last
     top = np.fmax.reduce(ordered, axis=2, keepdims=True)
-    first = (ordered == ordered[..., :1]).sum(axis=2)
-    last = (ordered < top).sum(axis=2) - 1
+    first = (ordered != ordered[..., :1]).argmax(axis=2)
+    last = (ordered == top).argmax(axis=2) - 1
     strays = ((last - first) * _STRAY_PIXELS).astype(int)
     places = np.stack([first + strays, last - strays], axis=2).clip(0, ordered.shape[2] - 1)
     inner = np.take_along_axis(ordered, places, axis=2)
@@ -47,4 +47,5 @@ def common_range(extremes: np.ndarray, bulks: np.ndarray) -> tuple[float, float]
 
 def _finite(values: np.ndarray) -> np.ndarray:
     values = np.ascontiguousarray(values)
-    return np.where(np.isinf(values), np.nan, values) if values.dtype.kind == "f" else values
+    has_infinity = values.dtype.kind == "f" and np.isinf(values).any()
+    return np.where(np.isinf(values), np.nan, values) if has_infinity else values

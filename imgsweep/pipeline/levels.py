@@ -99,6 +99,8 @@ class Seen:
 
     def conversions(self, pixels: np.ndarray) -> tuple[np.ndarray, dict[int, str]]:
         """For each image, the factor that brings it to these values; and why there is none for some."""
+        if pixels.dtype.name == self.dtype and "int" in self.dtype and self._spans(pixels.min(), pixels.max()):
+            return np.ones(len(pixels)), {}  # no need to find each image's bulk, which takes far longer
         bulk = ranges.bulk(pixels)
         lows, highs = np.fmin.reduce(bulk[..., 0], axis=1), np.fmax.reduce(bulk[..., 1], axis=1)
         factors, misfits = np.ones(len(pixels)), {}
@@ -115,27 +117,33 @@ class Seen:
 
     def _factor(self, dtype: str, low: float, high: float) -> float | None:
         """The first that fits of two readings: the values as they are, and as shares of their own full brightness."""
-        slack = (self.high - self.low) / 2 or 1
         same_type = dtype == self.dtype
         own_white = _white(dtype, high)
         converted = [self.white / own_white] if self.white and own_white else []
         # Whole numbers of the training images' own type have no other reading, however dark they are.
         faintest = -np.inf if same_type and "int" in dtype else self.low + (self.faintest - self.low) / 4
         for factor in [1.0, *converted] if same_type else [*converted, 1.0]:
-            inside = low * factor >= self.low - slack and high * factor <= self.high + slack
-            if inside and high * factor >= faintest:
+            if self._spans(low * factor, high * factor) and high * factor >= faintest:
                 return factor
         return None
+
+    def _spans(self, low: float, high: float) -> bool:
+        slack = (self.high - self.low) / 2 or 1
+        return low >= self.low - slack and high <= self.high + slack
 
 
 def to_levels(pixels: np.ndarray, limits: Sequence[Sequence[float]]) -> np.ndarray:
     """Maps each band's (low, high) to 0..255, as float32, and clips. NaN becomes 0."""
     exact = np.promote_types(pixels.dtype, np.float32)  # 16-bit values fit float32; wider ones do not
-    low, high = np.array(limits, np.float64).T
+    lines = pixels.reshape(-1, pixels.shape[2] * pixels.shape[3])  # NumPy is slow along an axis of a few bands
+    low, high = np.tile(np.array(limits, np.float64).T, lines.shape[1] // len(limits))
     with np.errstate(over="ignore", invalid="ignore"):
-        values = pixels.astype(exact) - low.astype(exact)
+        values = lines.astype(exact)
+        values -= low.astype(exact)
         values *= (255 / np.where(high > low, high - low, 255)).astype(exact)
-    return np.fmin(np.fmax(values, 0, out=values), 255, out=values).astype(np.float32, copy=False)
+    values.clip(0, 255, out=values)
+    np.copyto(values, 0, where=np.isnan(values))
+    return values.astype(np.float32, copy=False).reshape(pixels.shape)
 
 
 def _white(dtype: str, high: float) -> float | None:

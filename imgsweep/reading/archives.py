@@ -10,7 +10,7 @@ from pathlib import Path
 
 from imgsweep.errors import InputError
 from imgsweep.names import printable
-from imgsweep.reading.files import File
+from imgsweep.reading.files import File, open_zip
 from imgsweep.reading.limits import MAX_ARRAY_BYTES, MAX_EXPANSION, MAX_FILE_BYTES
 from imgsweep.reading.listing import Listing, check_count, is_clutter, size_fault
 
@@ -22,9 +22,9 @@ def list_archive(path: Path) -> Listing:
 
 
 def _list_zip(path: Path) -> Listing:
+    location = str(path.resolve())
     try:
-        with zipfile.ZipFile(path) as archive:
-            members = archive.infolist()
+        members = open_zip(location).infolist()
     except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a readable zip archive ({error}). Copy or download it again.") from error
     check_count(len(members), path)
@@ -32,7 +32,6 @@ def _list_zip(path: Path) -> Listing:
     if any(member.flag_bits & 0x1 for member in members):
         raise InputError(f"{path} is protected by a password. Unpack it and give the folder.")
     listing = Listing()
-    location = str(path.resolve())
     for member, written in zip(members, _zip_names(members), strict=True):
         if name := _tidy(written):
             if written.endswith("/"):

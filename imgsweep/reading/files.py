@@ -38,7 +38,7 @@ class File(NamedTuple):
         if self.content is not None:
             return io.BytesIO(self.content)
         if self.member is not None:
-            return _archive(self.path, Path(self.path).stat().st_mtime_ns, os.getpid()).open(self.member)
+            return open_zip(self.path).open(self.member)
         if self.in_s3:
             return io.BytesIO(s3.read(self.path, etag=self.etag))
         stream = open(self.path, "rb", buffering=0)  # noqa: PTH123, SIM115 (a Path for each of a million files is slow)
@@ -78,10 +78,11 @@ class File(NamedTuple):
             return self.span[1]
         if self.length is not None:
             return self.length
-        status = Path(self.path).stat()
-        if self.member is None:
-            return status.st_size
-        return _archive(self.path, status.st_mtime_ns, os.getpid()).getinfo(self.member).file_size
+        return (
+            Path(self.path).stat().st_size
+            if self.member is None
+            else open_zip(self.path).getinfo(self.member).file_size
+        )
 
 
 def read_files(files: Sequence[File]) -> Iterator[bytes]:
@@ -106,7 +107,13 @@ def read_files(files: Sequence[File]) -> Iterator[bytes]:
         yield from map(File.read, group, list(map(ask_for, group)))
 
 
+def open_zip(path: str) -> zipfile.ZipFile:
+    """It stays open, as to read its directory takes long."""
+    status = os.stat(path)  # noqa: PTH116 (a Path for each member is slow)
+    return _archive(path, (status.st_ino, status.st_size, status.st_mtime_ns), os.getpid())
+
+
 @lru_cache(maxsize=4)
-def _archive(path: str, modified: int, process: int) -> zipfile.ZipFile:
+def _archive(path: str, version: tuple[int, ...], process: int) -> zipfile.ZipFile:
     """One open archive for each process, as forked ones would share its file position."""
     return zipfile.ZipFile(path)

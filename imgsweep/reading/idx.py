@@ -1,14 +1,14 @@
 """IDX, the format of MNIST: a header with a type and a shape, then the values, big-endian."""
 
-import gzip
 import math
 import re
 import zipfile
 import zlib
 from collections.abc import Iterable
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
+from isal import igzip, igzip_lib  # twice as quick as gzip
 
 from imgsweep.errors import InputError
 from imgsweep.names import some
@@ -19,6 +19,7 @@ from imgsweep.reading.limits import MAX_ARRAY_BYTES
 from imgsweep.reading.listing import part_named
 
 _TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+_FAULTS: tuple[Any, ...] = OSError, EOFError, ValueError, zlib.error, igzip_lib.IsalError, zipfile.BadZipFile
 _NAME = re.compile(r"([^/]*?)(images|labels)[-._]idx\d?(?:[-._][a-z]+)?(?:\.gz)?$", re.IGNORECASE)
 
 
@@ -52,14 +53,14 @@ def read_idx(file: File, name: str) -> np.ndarray:
         with file.open() as stream:
             zipped = stream.read(2) == b"\x1f\x8b"
             stream.seek(0)
-            return _parse(gzip.GzipFile(fileobj=stream) if zipped else stream, name)
+            return _parse(igzip.GzipFile(fileobj=stream) if zipped else stream, name)
     except InputError:
         raise
-    except (OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile) as error:
+    except _FAULTS as error:
         raise InputError(f"Cannot read {name} ({error}). Copy or download it again.") from error
 
 
-def _parse(stream: IO[bytes] | gzip.GzipFile, name: str) -> np.ndarray:
+def _parse(stream: IO[bytes] | igzip.GzipFile, name: str) -> np.ndarray:
     magic = stream.read(4)
     if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _TYPES or not 1 <= magic[3] <= 4:
         raise InputError(f"{name} is not an IDX file of images or labels: it starts with {magic!r}.")

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from operator import itemgetter
 
@@ -19,6 +20,7 @@ from imgsweep.reading.listing import is_image, part_of_file
 TOP_ROWS = 20  # from which such a table is told
 _FEWEST_PIXELS = 16
 _PIXEL_HEADING = re.compile(r"(pix(el)?|px?|[xv])?\.?\d+([x.]\d+)?")
+_BYTES = {str(value): value for value in range(256)}  # three times as quick as `int`
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -158,12 +160,15 @@ def _read_images(name: str, layout: Layout, cells: Iterable[list[str]]) -> tuple
 
 
 def _to_numbers(cells: list[str], where: str) -> np.ndarray:
+    with suppress(KeyError):
+        return np.frombuffer(bytes(map(_BYTES.__getitem__, cells)), np.uint8)
     try:
-        return np.frombuffer(bytes(map(int, cells)), np.uint8)
+        values = np.array(cells, float)
     except ValueError:
         texts = [tidy(cell).replace(",", ".") for cell in cells]
-    if wrong := [text for text in texts if not _NUMBER.fullmatch(text) or abs(float(text)) > 1e38]:
-        raise InputError(f"{where} has {wrong[0][:40]!r} among its pixels. Give a number for each.")
-    values = np.array(texts, np.float32)
+        values = np.array([text if _NUMBER.fullmatch(text) else "nan" for text in texts], float)
+    for wrong in np.flatnonzero(~(np.abs(values) <= 1e38)):
+        raise InputError(f"{where} has {tidy(cells[wrong])[:40]!r} among its pixels. Give a number for each.")
+    values = values.astype(np.float32)
     whole = values.clip(0, 255).astype(np.uint8)
     return whole if (whole == values).all() else values

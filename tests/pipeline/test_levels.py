@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits
 from imgsweep import load
 from imgsweep.dataset import ranges
 from imgsweep.errors import InputError
-from imgsweep.pipeline.levels import Levels
+from imgsweep.pipeline.levels import Levels, to_levels
 from tests.inline import winner
 from tests.making import survey_of, tiff, write
 from tests.support import imgsweep
@@ -132,3 +132,12 @@ def test_channels_choose_the_bands(run, tmp_path):
     write(tmp_path / "data", "0/photo.png")
     with pytest.raises(InputError, match=r"photo\.png has 3 bands.*--channels 1,2,3"):
         run(tmp_path / "data")
+
+
+@given(st.integers(1, 5), st.booleans(), st.sampled_from([np.uint16, np.int32, np.float32]))
+def test_each_band_is_mapped_by_its_own_range(bands, shared, dtype):
+    pixels = noise(0, 3000, dtype, 2, bands)
+    limits = [(100 * band, 2000) for band in range(1 if shared else bands)]
+    mapped = to_levels(pixels, limits)
+    for band, own in enumerate(limits * bands if shared else limits):
+        np.testing.assert_allclose(mapped[..., band], np.interp(pixels[..., band], own, (0, 255)), atol=1e-4)

@@ -57,3 +57,11 @@ def test_only_a_compressed_tar_must_fit_in_memory(tmp_path, monkeypatch):
     assert len(open_dataset(shutil.make_archive(tmp_path / "pets", "tar", folder))) == 3
     with pytest.raises(InputError, match="more than 2,000 bytes"):
         open_dataset(shutil.make_archive(tmp_path / "pets", "gztar", folder))
+
+
+def test_a_zip_that_is_replaced_under_the_same_date_is_listed_anew(tmp_path):
+    for count in (2, 3):
+        folder = write(tmp_path / "all", *PETS[:count])
+        path = shutil.make_archive(tmp_path / "pets", "zip", folder)
+        os.utime(path, (0, 0))
+        assert len(open_images([path])) == count

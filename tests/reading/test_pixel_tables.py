@@ -64,6 +64,8 @@ def test_parts_from_a_column_or_from_several_tables(tmp_path):
     ("row", "problem"),
     [
         (["3", "n/a", *ROWS[0][1:]], "Row 6 .* 'n/a' among"),
+        (["3", "nan", *ROWS[0][1:]], "Row 6 .* 'nan' among"),
+        (["3", "1e39", *ROWS[0][1:]], "Row 6 .* '1e39' among"),
         (["3", 1, 2], "Row 6 .* '' among"),
         ([1] * 27, "more cells"),
     ],

@@ -166,7 +166,7 @@ def test_deep_jpeg_2000(container, dtype, bits, bands):
 @given(
     st.sampled_from([("u1", 8), ("i1", 8), ("u2", 12), ("u2", 16), ("i2", 12), ("i2", 16)]),
     st.sampled_from([uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian, None]),
-    st.sampled_from([{}, {"RescaleSlope": 0.5, "RescaleIntercept": -1024}]),
+    st.sampled_from([{}, *({"RescaleSlope": a, "RescaleIntercept": b} for a in (0.5, 1) for b in (-1024, 0.1))]),
     st.sampled_from([1, 4]),
 )
 def test_dicom_pixels_are_pydicoms(kind, syntax, rescaling, frames):
@@ -179,7 +179,9 @@ def test_dicom_pixels_are_pydicoms(kind, syntax, rescaling, frames):
     again = pydicom.dcmread(io.BytesIO(data))
     expected = apply_modality_lut(again.pixel_array, again).reshape(frames, 9, 8, 1)[frames // 2]
     batch = batch_of(data)
-    assert_array_equal(batch.pixels[0], expected, strict=True)
+    assert_array_equal(batch.pixels[0], expected)
+    is_whole_shift = rescaling == {"RescaleSlope": 1, "RescaleIntercept": -1024}
+    assert (batch.pixels.shape[1:], batch.pixels.dtype) == (expected.shape, "f4" if is_whole_shift else expected.dtype)
     assert (batch.format, batch.mode, bool(batch.note)) == ("DICOM", "MONOCHROME2", frames > 1)
 
 

@@ -58,14 +58,23 @@ def _read_frame(scan: pydicom.Dataset, index: int, frames: int) -> np.ndarray:
 def _in_units(stored: np.ndarray, scan: pydicom.Dataset, frame: int) -> np.ndarray:
     """Rescaled; and for MONOCHROME1, mirrored within the range that the stored bits allow."""
     rescaling = _rescaling(scan, frame)
-    values = apply_modality_lut(stored, rescaling)
+    values = _rescaled(stored, rescaling)
     if scan.PhotometricInterpretation != "MONOCHROME1":
         return values
     if stored.dtype.kind == "f":
         return -values
     lowest = -(2 ** (scan.BitsStored - 1)) if scan.PixelRepresentation else 0
-    ends = apply_modality_lut(np.array([lowest, lowest + 2**scan.BitsStored - 1], stored.dtype), rescaling)
+    ends = _rescaled(np.array([lowest, lowest + 2**scan.BitsStored - 1], stored.dtype), rescaling)
     return ends.sum(dtype=ends.dtype) - values
+
+
+def _rescaled(stored: np.ndarray, rescaling: pydicom.Dataset) -> np.ndarray:
+    """In float32 where that is exact, as in CT: all that follows then takes half the time."""
+    if stored.itemsize <= 2 and "ModalityLUTSequence" not in rescaling and rescaling.get("RescaleSlope") == 1:
+        intercept = rescaling.get("RescaleIntercept")
+        if isinstance(intercept, float) and intercept.is_integer() and abs(intercept) < 2**23:
+            return stored + np.float32(intercept)
+    return apply_modality_lut(stored, rescaling)
 
 
 def _rescaling(scan: pydicom.Dataset, frame: int) -> pydicom.Dataset:
