@@ -141,3 +141,13 @@ def test_a_store_that_is_handed_over_a_moment_later_is_used(tmp_path, monkeypatc
     may_write = iter([False, False, True])
     monkeypatch.setattr(os, "access", lambda *_: next(may_write))
     assert Store(tmp_path).identity() and Store(tmp_path).exists()
+
+
+def test_copies_of_some_arrays_depend_on_those_alone(tmp_path):
+    store, key = Store(tmp_path), key_of("two arrays")
+    store.put(key, {}, {"first": np.arange(9), "last": np.arange(9)})
+    path = tmp_path / "entries" / key
+    path.write_bytes(path.read_bytes()[:-1] + b"x")
+    np.testing.assert_equal(store.copies([key], ["first"]), [{"first": np.arange(9)}])
+    with pytest.raises(LostEntry):
+        store.copies([key], ["last"])

@@ -84,11 +84,8 @@ def fitted_check(store: Store, key: str) -> Novelty | Glance:
 
 def remember(workspace: Workspace, *, sketches: list[str], rows: str) -> Saved:
     """The patterns of these rows."""
-    store = workspace.store
-    pieces = store.each(
-        lambda key: {n: a.copy() for n, a in store.arrays(key).items() if n in PATTERN_FIELDS}, sketches
-    )
-    chosen = store.arrays(rows)["rows"]
+    pieces = workspace.store.copies(sketches, PATTERN_FIELDS)
+    chosen = workspace.store.arrays(rows)["rows"]
     return {}, {name: np.concatenate([piece[name] for piece in pieces if piece])[chosen] for name in PATTERN_FIELDS}
 
 

@@ -1,26 +1,23 @@
 """The steps of the search for relatives. Those that use points import Numba late, as digits have none."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from imgsweep.dataset.relatives.copies import close_pairs, find_alike
 from imgsweep.dataset.relatives.detail import Detail, unpack_details
 from imgsweep.dataset.relatives.linking import LINK
 from imgsweep.dataset.relatives.sketch import PATTERN_FIELDS, join
-from imgsweep.matrix import Arrays
 from imgsweep_tasks.steps import Saved
 from imgsweep_tasks.store import Store
 from imgsweep_tasks.workspace import Workspace
 
 
 def match(workspace: Workspace, *, sketches: list[str], tree: int, version: int) -> Saved:
-    return {}, close_pairs(join(_read(workspace.store, sketches, ("hash", "outline", "tone"))), tree)
+    return {}, close_pairs(join(workspace.store.copies(sketches, ("hash", "outline", "tone"))), tree)
 
 
 def relate(workspace: Workspace, *, sketches: list[str], matches: list[str]) -> Saved:
     """The sets that patterns give; and for the search by points, each sketch's size and how many images have any."""
-    pieces = _read(workspace.store, sketches, (*PATTERN_FIELDS, "point_count"))
+    pieces = workspace.store.copies(sketches, (*PATTERN_FIELDS, "point_count"))
     arrays = join(pieces)
     kinship = find_alike(arrays, workspace.store.all_arrays(matches))
     sizes = [len(piece.get("hash", ())) for piece in pieces]
@@ -30,7 +27,7 @@ def relate(workspace: Workspace, *, sketches: list[str], matches: list[str]) -> 
 def pair(workspace: Workspace, *, sketches: list[str], sets: str, orders: list[int], version: int) -> Saved:
     from imgsweep.dataset.relatives.partners import find_partners
 
-    arrays = join(_read(workspace.store, sketches, ("codes", "point_count")))
+    arrays = join(workspace.store.copies(sketches, ("codes", "point_count")))
     return {}, find_partners(arrays["codes"], arrays["point_count"], workspace.store.arrays(sets)["sets"], orders)
 
 
@@ -47,11 +44,6 @@ def verify(workspace: Workspace, *, sketches: list[str], pairs: str, version: in
     images = _details(workspace.store, sketches, given["sizes"], np.unique(given["pairs"]))
     links = np.array([(*rows, *compare(images[rows[0]], images[rows[1]])) for rows in given["pairs"].T], LINK)
     return {}, {name: links[name] for name in LINK.fields or ()}
-
-
-def _read(store: Store, keys: list[str], names: Sequence[str]) -> list[Arrays]:
-    """Copies of a few arrays: the planes of all sketches together might not fit in memory."""
-    return store.each(lambda key: {name: a.copy() for name, a in store.arrays(key).items() if name in names}, keys)
 
 
 def _details(store: Store, sketches: list[str], sizes: np.ndarray, rows: np.ndarray) -> dict[int, Detail]:

@@ -8,7 +8,7 @@ import math
 import mmap
 import os
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import lru_cache
 from typing import BinaryIO
 
@@ -57,7 +57,7 @@ def read_header(first_bytes: Callable[[int], bytes]) -> Params:
     return {**json.loads(text), "end": end}
 
 
-def read_arrays(file: BinaryIO) -> Arrays:
+def read_arrays(file: BinaryIO, only: Container[str] | None = None) -> Arrays:
     """Read-only views of the file, which outlive it. A process verifies each version of a file once."""
     status = os.fstat(file.fileno())
     content = file.read() if status.st_size < MAPPED_FROM else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -67,6 +67,8 @@ def read_arrays(file: BinaryIO) -> Arrays:
     for name, dtype, shape, checksum in header["arrays"]:
         start = _aligned(end)
         end = start + math.prod(shape) * np.dtype(dtype).itemsize
+        if only is not None and name not in only:
+            continue
         data = memoryview(content)[start:end]
         if end > len(content) or (name not in verified and xxh3_64_intdigest(data) != checksum):
             raise Damaged

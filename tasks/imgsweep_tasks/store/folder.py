@@ -5,7 +5,7 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
@@ -85,10 +85,11 @@ class Store:
             raise self._lost(key)
         return header["result"]
 
-    def arrays(self, key: str) -> Arrays:
+    def arrays(self, key: str, only: Container[str] | None = None) -> Arrays:
+        """All of an entry's, or `only` those of these names: the others are then neither read nor verified."""
         try:
             with self._open(key) as file:
-                return read_arrays(file)
+                return read_arrays(file, only)
         except FileNotFoundError:
             raise self._lost(key) from None
         except Damaged:
@@ -98,6 +99,10 @@ class Store:
 
     def all_arrays(self, keys: Sequence[str]) -> list[Arrays]:
         return self.each(self.arrays, keys)
+
+    def copies(self, keys: Sequence[str], names: Container[str]) -> list[Arrays]:
+        """A few arrays of each entry. Unlike views, they keep no file mapped."""
+        return self.each(lambda key: {name: array.copy() for name, array in self.arrays(key, names).items()}, keys)
 
     def put(self, key: str, result: Params, arrays: Arrays, seconds: float = 0) -> None:
         """Write an entry whole or not at all. If the power fails before it reaches the disk, its checksums tell."""
