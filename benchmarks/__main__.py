@@ -14,11 +14,12 @@ from benchmarks.timing import from_nothing, median, on_celery, timed
 from tests.support import IMGSWEEP
 
 
-def compare(name, inputs, *, patience, celery, release):
+def compare(name, inputs, *, patience, celery, release, split):
     case = CASES[name]
     with TemporaryDirectory() as scratch:
         home = Path(scratch)
         command = [IMGSWEEP, "run", "--config", case.write_config(inputs, home), "--out", "out"]
+        command += ["--split", split] if split else []
         inputs.warm(case.data)
         ours = median(lambda: from_nothing(command, home))
         results, stages = json.loads((home / "out" / "results.json").read_text()), {}
@@ -64,6 +65,7 @@ if __name__ == "__main__":
     parser.add_argument("--patience", type=float, default=100, help="stop a peer at this many times our time")
     parser.add_argument("--celery", action="store_true", help="also time each case on Celery workers")
     parser.add_argument("--release", help="also time each case with this `imgsweep` command, as of an earlier release")
+    parser.add_argument("--split", help="`sklearn` leaves out the search for relatives, as the peers do")
     args = parser.parse_args()
     inputs = inputs_from(args)
     with TemporaryDirectory() as warm_up:  # Numba compiles once after installing; `benchmarks.commands` times that
@@ -74,4 +76,4 @@ if __name__ == "__main__":
             )
     for pattern in args.cases:
         for name in fnmatch.filter(CASES, pattern) or sys.exit(f"There is no case {pattern}"):
-            compare(name, inputs, patience=args.patience, celery=args.celery, release=args.release)
+            compare(name, inputs, patience=args.patience, celery=args.celery, release=args.release, split=args.split)

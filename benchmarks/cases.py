@@ -18,7 +18,7 @@ class Case:
     settings: dict = field(default_factory=dict)
 
     def write_config(self, inputs, folder):
-        grid = [{"features": self.features, "models": self.models}]
+        grid = [{key: value for key, value in (("features", self.features), ("models", self.models)) if value}]
         config = folder / "case.toml"
         config.write_text(tomli_w.dumps({"data": str(inputs.path(self.data)), **self.settings, "grid": grid}))
         return config
@@ -33,6 +33,7 @@ BERNOULLI, LOGISTIC = "bernoulli threshold=10,60,127", "logistic C=1e-7,1e-6"
 SWEEPS = (KNN, GAUSSIAN, BERNOULLI, LOGISTIC, "svm C=1,10")
 ONE_FIT = ("knn k=5", "gaussian c=1000", "bernoulli threshold=60", "logistic C=1e-6", "svm C=10")
 WIDE = ("knn k=1,3,5", "gaussian c=0.001,0.01", "bernoulli threshold=0.02,0.1", "logistic C=0.01,0.1", "svm C=1,10")
+FORMS = ("many-bands", "scans", "small-files.zip", "small-files.tar.gz", "fashion.parquet", "pixels.csv", "labels.csv")
 ONCE, STOCK = {"folds": 0}, ("sklearn",)
 
 
@@ -69,6 +70,11 @@ CASES = {
     **every_feature("fashion", ("color", "lbp", "hog")),
     **every_feature("small-files", ("pixels", "color", "lbp", "hog")),
     **every_feature("large-photos", ("pixels", "histogram", "color", "lbp", "hog")),
+    **{f"read-{data}": Case(data, ["bernoulli threshold=60"], STOCK, ["pixels"], ONCE) for data in FORMS},
+    "forest": Case("noisy-labels.npz", ["sklearn.RandomForestClassifier n_estimators=30 max_depth=8,16"], STOCK),
+    "lda": Case("noisy-labels.npz", ["sklearn.LinearDiscriminantAnalysis solver=lsqr shrinkage=0.1,0.5"], STOCK),
+    "trashnet": Case("trashnet", [], (), []),
+    "dino": Case("mosaics", [], (), ["dino"]),
     **{f"x{n}-gaussian": Case(f"mnist-x{n}.npz", [GAUSSIAN], (), settings={"test_size": 0}) for n in (1, 10)},
     "x10-knn": Case("mnist-x10.npz", [KNN], (), settings={"test_size": 0}),
 }

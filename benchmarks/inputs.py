@@ -1,14 +1,18 @@
 """The benchmarks' images: real sets, and other shapes made from them once, by a fixed seed."""
 
 import io
+import shutil
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 
 from imgsweep.reading.files import File, read_files
 from imgsweep.reading.sources import open_dataset
+from tests.making import dicom, encode, scan, tiff, write, write_parquet, write_table
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,12 @@ class Inputs:
     def arrays(self, name):
         dataset = open_dataset(self.path(name))
         return dataset.images.reshape(-1, 28, 28), dataset.labels
+
+    def photos(self, name):
+        """Each one's name and picture."""
+        dataset = open_dataset(self.path(name))
+        for path, file in zip(dataset.names, dataset.images, strict=True):
+            yield path, Image.open(io.BytesIO(file.read())).convert("RGB")
 
 
 def shifted(images, labels, count):
@@ -85,11 +95,68 @@ def small_files(inputs, target, rng):
 
 def large_photos(inputs, target, rng):
     """200 Corel photos enlarged to 12 megapixels, with a sensor's noise so that they are as hard to decode."""
-    dataset, noise = open_dataset(inputs.path("corel1k")), rng.integers(0, 12, (3000, 4000, 1), np.uint8)
-    for name, file in list(zip(dataset.names, dataset.images, strict=True))[::5]:
-        pixels = np.asarray(Image.open(io.BytesIO(file.read())).convert("RGB").resize((4000, 3000)))
+    noise = rng.integers(0, 12, (3000, 4000, 1), np.uint8)
+    for name, photo in islice(inputs.photos("corel1k"), 0, None, 5):
+        pixels = np.asarray(photo.resize((4000, 3000)))
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(np.minimum(pixels, 243) + noise).save(target / name, quality=90)
+
+
+def many_bands(inputs, target, rng):
+    """Quarters of TrashNet's photos, as 10,000 TIFFs of 64x64 with 13 bands of 16 bits."""
+    mixes = rng.dirichlet(np.ones(3), 13).T * 40
+    for name, photo in inputs.photos("trashnet"):
+        bands = (np.asarray(photo) @ mixes).astype(np.uint16)
+        for down, right in np.ndindex(2, 2):
+            quarter = bands[75 * down :, 75 * right :][:64, :64]
+            content = tiff(quarter, photometric="minisblack", planarconfig="contig")
+            write(target, f"{name}-{down}{right}.tif", content=content)
+
+
+def scans(inputs, target, rng):
+    """TrashNet's photos as DICOM files of 512x512, each of another patient."""
+    for number, (name, photo) in enumerate(inputs.photos("trashnet")):
+        stored = np.asarray(photo.convert("F").resize((512, 512))).clip(0) * 12
+        dataset = scan(stored.astype(np.uint16), PatientID=str(number), RescaleSlope=1, RescaleIntercept=-1024)
+        write(target, f"{name}.dcm", content=dicom(dataset))
+
+
+def archive(kind):
+    def make(inputs, target, rng):
+        Path(shutil.make_archive(target, kind, inputs.path("small-files"))).rename(target)
+
+    return make
+
+
+def parquet(inputs, target, rng):
+    images, labels = inputs.arrays("fashion")
+    write_parquet(target, list(map(encode, images)), labels.tolist(), list("abcdefghij"))
+
+
+def pixel_table(inputs, target, rng):
+    images, labels = inputs.arrays("fashion")
+    rows = np.column_stack([labels, images.reshape(len(images), -1)]).tolist()
+    write_table(target, [["label", *(f"pixel{at}" for at in range(784))], *rows])
+
+
+def label_table(inputs, target, rng):
+    files = sorted(inputs.path("small-files").glob("*/*"))
+    write_table(target, [("image", "label"), *((file.relative_to(inputs.made), file.parent.name) for file in files)])
+
+
+def mosaics(inputs, target, rng):
+    """100,000 photos of 192x192, each of 16 squares cut from Corel's at random. Its class has the most of them."""
+    photos = [np.asarray(photo) for _, photo in inputs.photos("corel1k")]  # a hundred of each class, in turn
+
+    def square(label):
+        photo, side = photos[100 * label + rng.integers(100)], rng.integers(96, 256)
+        top, left = rng.integers(np.subtract(photo.shape[:2], side))
+        return np.rot90(cv2.resize(photo[top : top + side, left : left + side], (48, 48)), rng.integers(4))
+
+    for number in range(100_000):
+        labels = rng.permutation([*[number % 10] * 6, *rng.integers(10, size=10)]).reshape(4, 4)
+        mosaic = np.vstack([np.hstack([square(label) for label in row]) for row in labels])
+        write(target, f"{number % 10}/{number}.jpg", content=cv2.imencode(".jpg", mosaic[..., ::-1])[1].tobytes())
 
 
 MAKERS = {
@@ -100,4 +167,12 @@ MAKERS = {
     "noisy-labels.npz": noisy_labels,
     "small-files": small_files,
     "large-photos": large_photos,
+    "many-bands": many_bands,
+    "scans": scans,
+    "small-files.zip": archive("zip"),
+    "small-files.tar.gz": archive("gztar"),
+    "fashion.parquet": parquet,
+    "pixels.csv": pixel_table,
+    "labels.csv": label_table,
+    "mosaics": mosaics,
 }

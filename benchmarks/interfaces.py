@@ -18,7 +18,7 @@ from tests.support import IMGSWEEP
 
 PCA = """
 import sys
-from benchmarks.peer import Path, load
+from benchmarks.peer_reading import Path, load
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 PCA(64).fit_transform(scale(load(Path(sys.argv[1]))[0].reshape(-1, 784).astype("float32")))

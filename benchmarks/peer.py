@@ -4,7 +4,6 @@ Engines: `sklearn` is GridSearchCV on every core; `intelex` is the same with sci
 bring their own threads; `expert` searches neighbours once a fold, with intelex. Features are extracted once.
 """
 
-import gzip
 import sys
 import time
 import tomllib
@@ -12,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
+
+from benchmarks.peer_reading import decode, load
 
 
 def parse(spec):
@@ -27,31 +28,10 @@ def parse(spec):
     return name, {key: [value(word) for word in words.split(",")] for key, words in (key.split("=") for key in keys)}
 
 
-def load(data):
-    """Images (an array, or paths), labels, and the test rows if the data brings them."""
-    if data.suffix == ".npz":
-        arrays = np.load(data)
-        return arrays["images"], arrays["labels"], None
-    if list(data.glob("*ubyte.gz")):
-
-        def read(kind, offset):
-            files = (data / f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k"))
-            return [np.frombuffer(gzip.decompress(file.read_bytes()), np.uint8, offset=offset) for file in files]
-
-        train, test = read("labels-idx1", 8)
-        images = np.concatenate(read("images-idx3", 16)).reshape(-1, 28, 28)
-        return images, np.concatenate([train, test]), np.arange(len(test)) + len(train)
-    paths = sorted(data.glob("*/*.*"))
-    return paths, np.unique([path.parent.name for path in paths], return_inverse=True)[1], None
-
-
 def describe(image, parts):
     import cv2
 
-    if isinstance(image, Path):
-        large = image.stat().st_size > 1e6
-        image = cv2.imread(str(image), cv2.IMREAD_REDUCED_COLOR_4 if large else cv2.IMREAD_ANYCOLOR)
-    colour = image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
+    image = decode(image)
 
     def at_most(picture, side):
         return cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA) if len(picture) > side else picture
@@ -62,6 +42,7 @@ def describe(image, parts):
     def one(name, invariant):
         if name == "pixels":
             return at_most(image, 32).ravel()
+        colour = image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
         if name == "histogram":
             square = cv2.resize(colour, (256, 256), interpolation=cv2.INTER_CUBIC)
             return cv2.calcHist([square], [0, 1], None, [256, 256], [0, 256, 0, 256]).ravel() / 255
@@ -91,7 +72,9 @@ def parts_of(spec):
 def extract(images, parts):
     if isinstance(images, np.ndarray) and parts == [("pixels", False)]:
         return {parts[0]: images.reshape(len(images), -1).astype(np.float32)}
-    threads = all(name in ("pixels", "histogram", "color") for name, _ in parts)  # OpenCV releases the GIL
+    # OpenCV releases the GIL; scikit-image, tifffile and pydicom mostly hold it.
+    by_opencv = getattr(images[0], "suffix", "") not in (".tif", ".dcm")
+    threads = by_opencv and all(name in ("pixels", "histogram", "color") for name, _ in parts)
     batches = [images[start : start + 25] for start in range(0, len(images), 25)]
     work = delayed(lambda batch: [describe(image, parts) for image in batch])
     rows = [row for batch in Parallel(-1, prefer="threads" if threads else None)(map(work, batches)) for row in batch]
@@ -101,6 +84,10 @@ def extract(images, parts):
 def estimator(engine, name, keys, x):
     """The estimator, its grid, and whether it uses every core by itself."""
     library = "sklearn" if engine == "sklearn" else "sklearnex"
+    if name.startswith("sklearn."):
+        from sklearn.utils import all_estimators
+
+        return dict(all_estimators())[name.removeprefix("sklearn.")](), keys, False
     if name == "bernoulli":
         from sklearn.naive_bayes import BernoulliNB
 

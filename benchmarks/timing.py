@@ -59,10 +59,11 @@ def timed(command, *, cwd=None, patience=None, env=None):
     return Timing(seconds, *peaks, stopped.is_set(), output)
 
 
-def on_celery(command, folder, workers):
-    """The command on a fresh cluster, whose workers are already up."""
+def on_celery(command, folder, workers, data=None):
+    """The command on a fresh cluster, whose workers are already up, and may read `data` in place."""
     with closing(Cluster(folder)) as cluster:
         del cluster.env["PYTHONPATH"]  # the tests' faults
+        cluster.env["IMGSWEEP_WORKER_DATA"] = str(data or "")
         cluster.start_redis()
         cluster.workers(workers)
         return timed([*command, "--broker", cluster.broker], cwd=cluster.folder)
