@@ -19,8 +19,9 @@ class Points:
 
     @classmethod
     def of(cls, values: np.ndarray, origin: np.ndarray) -> Self:
-        if values.dtype != np.float32 or origin.any():  # fresh memory for wide rows takes longer than their products
-            values = values.astype(np.float32)
+        kind = np.result_type(values, origin)
+        if values.dtype != kind or origin.any():  # fresh memory for wide rows takes longer than their products
+            values = values.astype(kind)
             values -= origin
         return cls(values, np.einsum("ij,ij->i", values, values))
 

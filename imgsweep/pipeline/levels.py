@@ -135,6 +135,7 @@ class Seen:
 def to_levels(pixels: np.ndarray, limits: Sequence[Sequence[float]]) -> np.ndarray:
     """Maps each band's (low, high) to 0..255, as float32, and clips. NaN becomes 0."""
     exact = np.promote_types(pixels.dtype, np.float32)  # 16-bit values fit float32; wider ones do not
+    pixels = np.broadcast_to(pixels, np.broadcast_shapes(pixels.shape, (len(limits),)))  # grey stands for RGB
     lines = pixels.reshape(-1, pixels.shape[2] * pixels.shape[3])  # NumPy is slow along an axis of a few bands
     low, high = np.tile(np.array(limits, np.float64).T, lines.shape[1] // len(limits))
     with np.errstate(over="ignore", invalid="ignore"):

@@ -2,6 +2,7 @@ import os
 import shutil
 import sys
 from contextlib import closing
+from importlib.util import find_spec
 
 import pytest
 
@@ -26,8 +27,8 @@ def cluster(machine):
 
 @pytest.fixture(scope="module")
 def s3(tmp_path_factory):
-    if not shutil.which("weed") and os.environ.get("CI") != "true":
-        pytest.skip("SeaweedFS (`weed`) is not on the PATH")
+    if not (shutil.which("weed") and find_spec("obstore")) and os.environ.get("CI") != "true":
+        pytest.skip("it needs SeaweedFS (`weed`) on the PATH, and the extra `s3`")
     with closing(Cluster(tmp_path_factory.mktemp("s3"))) as cluster:
         cluster.start_s3()
         cluster.start_redis()

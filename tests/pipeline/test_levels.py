@@ -141,3 +141,9 @@ def test_each_band_is_mapped_by_its_own_range(bands, shared, dtype):
     mapped = to_levels(pixels, limits)
     for band, own in enumerate(limits * bands if shared else limits):
         np.testing.assert_allclose(mapped[..., band], np.interp(pixels[..., band], own, (0, 255)), atol=1e-4)
+
+
+def test_a_grey_image_is_mapped_by_each_range_of_a_colour_set():
+    assert to_levels(np.full((1, 1, 2, 1), 100, np.uint16), [(0, 255), (100, 200), (0, 100)]).tolist() == [
+        [[[100, 0, 255]] * 2]
+    ]

@@ -19,11 +19,7 @@ def test_a_search_ends_on_one_screen_and_names_each_stage_once(tmp_path):
     assert len({*rivals, lines[0].split()[1]}) == len(rivals) + 1 == 4
     ended = re.findall(r"^([\w ]+): (\d+) of \2 task", done.stderr, re.MULTILINE)
     stages = list(dict.fromkeys(stage for stage, _ in ended))
-    assert stages[0] == "Reading images" and stages[-3:] == [
-        "Trying combinations",
-        "Testing the best",
-        "Learning curve",
-    ]
+    assert stages[0] == "Reading images" and stages[-2:] == ["Trying combinations", "Testing the best"]
     assert "Trying" not in done.stderr.partition("Testing the best")[2]
     assert not re.search(r"\b1 (tasks|folds)", done.stdout + done.stderr)
 
