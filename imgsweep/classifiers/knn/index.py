@@ -23,15 +23,16 @@ def build_index(x: Matrix) -> Arrays:
         writer = ShardWriter(sparse=True)
         for _, chunk in x.chunks():
             writer.add(chunk)
-        return {**index, **writer.shard(), "centre": np.zeros(x.width, np.float32)}  # which spares a copy of each row
+        origin = np.zeros(x.width, np.float32)  # near enough to such rows, and they need no copy to be measured from it
+        return {**index, **writer.shard(), "centre": origin}
     return {**index, "points": x[index["rows"]].dense(x.dtype)}
 
 
-def points_of(index: Arrays, run: slice | np.ndarray = slice(None)) -> np.ndarray:
-    """Those at these places."""
+def points_of(index: Arrays, places: slice | np.ndarray) -> np.ndarray:
     if "points" in index:
-        return index["points"][run]
-    return Matrix([Part([index], len(index["centre"]))], np.arange(len(index["rows"])))[run].dense()
+        return index["points"][places]
+    sparse = Part([index], width=len(index["centre"]))
+    return Matrix([sparse], np.arange(len(index["rows"]))[places]).dense()
 
 
 def check_index(index: Arrays, width: int) -> None:

@@ -1,5 +1,6 @@
 """From a fitted estimator to an ONNX graph that gives its answers."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -48,7 +49,8 @@ def converted(estimator: Any, x: np.ndarray, classes: int) -> Arrays:
         raise FitError(reason)
     sample, raw = x[:: len(x) // CHECKED_ROWS + 1], _has_raw_scores(estimator)
     try:
-        model = to_onnx(estimator, sample[:1], name="classifier", options=_options(estimator, raw=raw))
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # they are for skl2onnx's authors
+            model = to_onnx(estimator, sample[:1], name="classifier", options=_options(estimator, raw=raw))
         state = {"onnx": np.frombuffer(model.SerializeToString(), np.uint8), "probabilities": np.array(not raw)}
         ours, theirs = graph.score(state, sample), scores_of(estimator, sample, classes)
         close = np.isclose(ours, theirs, rtol=0.01, atol=0.05 * theirs.std()).all(axis=1)

@@ -13,7 +13,7 @@ INDEX_BITS = 13  # a float32's lowest bits are swapped for its index, so that ar
 MAX_POINTS = 1 << INDEX_BITS
 INDEX = MAX_POINTS - 1
 GATHERED_CELLS = 8_000_000  # so few that the allocator keeps their pages from one call to the next
-ROWS_IN_CACHE = 48  # of kernel values, that all fits use while they are in the processor's
+ROWS_IN_CACHE = 48  # of kernel values, that all fits use while the processor still holds them
 BARRED = np.float32(1e30)
 
 
