@@ -29,7 +29,7 @@ def compare(name, inputs, *, patience, celery, release, split):
         cached = timed(command, cwd=home).seconds
         print(f"{name}\n  imgsweep: {ours}; cached {cached:.2f} s; test errors: {', '.join(errors)}")
         print("    task seconds:", ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in stages.items()), flush=True)
-        if release:
+        if release and "split" not in case.settings:  # which 0.1.0 does not know
             (elsewhere := home / "release").mkdir()
             before = median(lambda: from_nothing([release, *command[1:]], elsewhere))
             print(f"  {release}: {before} = {before.seconds / ours.seconds:.2f}x", flush=True)

@@ -4,7 +4,6 @@ No BLAS in Python has them, and ONNX Runtime's run at a third of this speed. LLV
 plain loop, so the innermost one is written in its own terms.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numba
@@ -34,24 +33,19 @@ LANES, VECTORS, VALUE = (16, 4, np.uint8) if _HAS_VNNI else (8, 2, np.uint16)
 TILE_COLUMNS = LANES * VECTORS
 
 
-@dataclass(frozen=True)
-class Panels:
-    """Rows of bytes as a right operand, each with a term to add to its products."""
-
-    words: np.ndarray  # of the values less 128, shaped (tile, word, row of the tile)
-    terms: np.ndarray
-
-    @classmethod
-    def of(cls, rows: np.ndarray, terms: np.ndarray) -> "Panels":
-        words = _words(np.subtract(rows, 128, dtype=VALUE), TILE_COLUMNS)  # it wraps round into a sign
-        tiles = words.reshape(-1, TILE_COLUMNS, words.shape[1]).swapaxes(1, 2).copy()
-        return cls(tiles, np.concatenate([terms, np.zeros(len(words) - len(rows))]))
+def as_panels(rows: np.ndarray) -> np.ndarray:
+    """Rows of bytes as a right operand: words of the values less 128, shaped (tile, word, row of the tile)."""
+    words = _words(np.subtract(rows, 128, dtype=VALUE), TILE_COLUMNS)  # it wraps round into a sign
+    return words.reshape(-1, TILE_COLUMNS, words.shape[1]).swapaxes(1, 2).copy()
 
 
-def products(rows: np.ndarray, terms: np.ndarray, panels: Panels, out: np.ndarray) -> None:
-    """out[i, j] = rows[i] . columns[j] + terms[i] + the term of column j, rounded once."""
-    left = _words(rows, TILE_ROWS)
-    _products(left, left.view(VALUE), np.ascontiguousarray(terms), panels.words, panels.terms, out)
+def products(
+    rows: np.ndarray, row_terms: np.ndarray, panels: np.ndarray, column_terms: np.ndarray, out: np.ndarray
+) -> None:
+    """out[i, j] = rows[i] . columns[j] + row_terms[i] + column_terms[j], rounded once."""
+    left, padded = _words(rows, TILE_ROWS), np.zeros(len(panels) * TILE_COLUMNS)
+    padded[: len(column_terms)] = column_terms
+    _products(left, left.view(VALUE), np.ascontiguousarray(row_terms), panels, padded, out)
 
 
 @compiled(fastmath={"reassoc", "contract"})

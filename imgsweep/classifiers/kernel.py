@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from imgsweep.classifiers.base import rounded
-from imgsweep.classifiers.points import Points, kind_of_points
+from imgsweep.classifiers.points import Points, kind_of_points, nearness_of
 from imgsweep.errors import FitError
-from imgsweep.matrix import Matrix, Spread
+from imgsweep.matrix import Matrix, Spread, runs
 from imgsweep.params import Param, Params
 
 GAMMA = Param(default="scale", kind=float, low=1e-30, words=("scale", "auto"))
@@ -57,32 +57,13 @@ class Kernel:
             return 1 + 2 * self.gamma * longest
         return longest if self.name == "linear" else self.degree * (self.gamma * longest) ** self.degree
 
-    def of_dots(self, dots: np.ndarray, row_squares: np.ndarray, column_squares: np.ndarray) -> np.ndarray:
-        """Turn dot products into kernel values, in place, a few rows at a time to stay in the processor's cache."""
-        if self.name == "linear":
-            return dots
-        step, half_squares = max((1 << 17) // max(dots.shape[1], 1), 1), column_squares / 2
-        for start in range(0, len(dots), step):
-            block = dots[start : start + step]
-            if self.name == "poly":
-                block *= self.gamma
-                base = block.copy() if self.degree > 2 else block
-                for _ in range(self.degree - 1):
-                    block *= base
-            else:
-                block -= half_squares
-                block -= row_squares[start : start + step, None] / 2
-                block *= 2 * self.gamma
-                np.exp(block.clip(-50, 0, out=block), out=block)  # smaller values would be slow subnormal numbers
-        return dots
-
     def look_up(self, dots: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The values between these rows and columns of a matrix of all dot products."""
-        squares = dots.diagonal()
-        return self.of_dots(dots[rows].take(columns, axis=1), squares[rows], squares[columns])
+        chosen, squares = dots[rows].take(columns, axis=1), dots.diagonal()
+        return self._values(nearness_of(chosen, squares[rows], squares[columns]) if self.name == "rbf" else chosen)
 
     def between(self, rows: Points, columns: Points, out: np.ndarray | None = None) -> np.ndarray:
-        return self.of_dots(rows.dots(columns, out), rows.squares, columns.squares)
+        return self._values(rows.nearness(columns, out) if self.name == "rbf" else rows.dots(columns, out))
 
     def against(
         self, x: Matrix, vectors: np.ndarray, origin: np.ndarray, *, all_rows: int = 0
@@ -94,3 +75,19 @@ class Kernel:
         kind = kind_of_points(all_rows or len(x), vectors, are_bytes=x.dtype == np.uint8)
         columns = kind.of(vectors, origin)
         return lambda run: self.between(kind.of(x[run].dense(x.dtype), origin), columns)
+
+    def _values(self, measures: np.ndarray) -> np.ndarray:
+        """From nearnesses for rbf, and else from dot products: in place, a few rows at a time to stay in the cache."""
+        if self.name == "linear":
+            return measures
+        for run in runs(len(measures), (1 << 17) // max(measures.shape[1], 1)):
+            block = measures[run]
+            if self.name == "poly":
+                block *= self.gamma
+                base = block.copy() if self.degree > 2 else block
+                for _ in range(self.degree - 1):
+                    block *= base
+            else:
+                block *= 2 * self.gamma
+                np.exp(block.clip(-50, 0, out=block), out=block)  # smaller values would be slow subnormal numbers
+        return measures

@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from imgsweep.classifiers.byte_products import Panels
 
 MANY_PRODUCTS = 1e10  # multiplications: for fewer, loading Numba would not pay, even once a sweep
 
@@ -38,6 +35,10 @@ class Points:
     def dots(self, columns: Self, out: np.ndarray | None = None) -> np.ndarray:
         return np.matmul(self.values, columns.values.T, out=out)
 
+    def nearness(self, columns: Self, out: np.ndarray | None = None) -> np.ndarray:
+        """Minus half the squared distances."""
+        return nearness_of(self.dots(columns, out), self.squares, columns.squares)
+
     def _arrays(self) -> list[np.ndarray]:
         return [getattr(self, name) for name in self.__match_args__]
 
@@ -58,17 +59,32 @@ class BytePoints(Points):
         return cls(values, (lengths + 2 * shifts).astype(np.float32), shifts)
 
     def dots(self, columns: Self, out: np.ndarray | None = None) -> np.ndarray:
+        return self._products(columns, self.shifts, columns.shifts, out)
+
+    def nearness(self, columns: Self, out: np.ndarray | None = None) -> np.ndarray:
+        """The squares are taken off as the products are made, at no cost."""
+        return self._products(columns, self.shifts - self.squares / 2, columns.shifts - columns.squares / 2, out)
+
+    def _products(self, columns: Self, own: np.ndarray, theirs: np.ndarray, out: np.ndarray | None) -> np.ndarray:
+        """With a term added for each row, and one for each column."""
         from imgsweep.classifiers.byte_products import products
 
         out = np.empty((len(self.values), len(columns.values)), np.float32) if out is None else out
-        products(self.values, self.shifts, columns.panels, out)
+        products(self.values, own, columns.panels, theirs, out)
         return out
 
     @cached_property
-    def panels(self) -> "Panels":
-        from imgsweep.classifiers.byte_products import Panels
+    def panels(self) -> np.ndarray:
+        from imgsweep.classifiers.byte_products import as_panels
 
-        return Panels.of(self.values, self.shifts)
+        return as_panels(self.values)
+
+
+def nearness_of(dots: np.ndarray, row_squares: np.ndarray, column_squares: np.ndarray) -> np.ndarray:
+    """In place."""
+    dots -= column_squares / 2
+    dots -= row_squares[:, np.newaxis] / 2
+    return dots
 
 
 def kind_of_points(rows: float, columns: np.ndarray, *, are_bytes: bool) -> type[Points]:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 
 from imgsweep.classifiers import byte_products, points, svm
 from imgsweep.classifiers.points import BytePoints, Points
@@ -23,6 +24,9 @@ def test_products_of_bytes_are_exact_until_their_one_rounding(rows, columns, wid
     ours = BytePoints.of(a, origin)
     np.testing.assert_allclose(ours.dots(BytePoints.of(b, origin)), exact_a @ exact_b.T, rtol=1e-7, atol=1e-6)
     np.testing.assert_allclose(ours.squares, (exact_a**2).sum(axis=1), rtol=1e-7, atol=1e-6)
+    theirs = BytePoints.of(b, origin)
+    rounding = 1e-7 * (ours.squares.max() + theirs.squares.max()) + 1e-6
+    np.testing.assert_allclose(ours.nearness(theirs), -cdist(exact_a, exact_b, "sqeuclidean") / 2, atol=rounding)
 
 
 @pytest.mark.parametrize("other", [0, 255])
@@ -36,7 +40,9 @@ def test_the_widest_rows_do_not_overflow(other):
 def test_an_svm_gives_the_same_answers_either_way(kernel, monkeypatch):
     monkeypatch.setattr(svm, "GRAM_ROWS", 100)
     case = blobs([300, 200, 60], 37, dtype=np.uint8)
-    [in_floats] = fast("svm", case, [3], kernel=kernel)
+    with monkeypatch.context() as without_instructions:
+        without_instructions.setattr(byte_products, "AVAILABLE", False)
+        [in_floats] = fast("svm", case, [3], kernel=kernel)
     monkeypatch.setattr(points, "MANY_PRODUCTS", 0)
     monkeypatch.delattr(Points, "dots")
     [in_bytes] = fast("svm", case, [3], kernel=kernel)
