@@ -110,6 +110,7 @@ class Pool:
         outside[self.members] = False
         sides = (np.flatnonzero(outside & (self.label == side)) for side in (1, -1))
         new = np.concatenate([side[np.argsort(-urge[side])[: min(wanted, capacity // 4)]] for side in sides])
+        new.sort()  # the solver breaks near ties by place, which should not follow the other fits' urges
         if not len(new):
             return 0
         evicted = np.argsort(urge[self.members])[: max(size + len(new) - capacity, 0)]
