@@ -7,6 +7,7 @@ point costs nothing: it is the cross-validation's own answers, for the same imag
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 
@@ -47,13 +48,14 @@ class LearningCurve:
         return cut_sides(self.training, self.bench.bank.images.survey.fingerprint[self.training.rows])
 
     def units(self, winner: Attempt) -> list[Unit]:
-        return [unit for own in self._fits(winner) for unit in own]
+        return list(chain.from_iterable(self._fits(winner)))
 
     def points(self, winner: Attempt) -> list[Point]:
         if not (winner.unit and self.sides):
             return []
-        self.bench.scheduler.run(self.units(winner))
-        found = (self._on_samples(share, units) for share, units in enumerate(self._fits(winner)))
+        fits = self._fits(winner)
+        self.bench.scheduler.run(list(chain.from_iterable(fits)))
+        found = (self._on_samples(share, units) for share, units in enumerate(fits))
         by_size = {point.images: point for point in found if point}  # a class's last specimen keeps samples alike
         held_out = self.bench.scheduler.store.arrays(winner.unit.key)["predicted"]
         last = self._point(_fit_size(self.training), [held_out[side.queries] for side in self.sides])
